@@ -1,0 +1,120 @@
+"""Our own values as self-describing .npz files: a format version, plain arrays and no pickle.
+
+Arrays and tuples of text are stored under their field's name; the rest is JSON under `metadata`.
+"""
+
+import json
+import struct
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_origin
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from simspace.errors import DataError
+from simspace.io.files import atomic, existing
+from simspace.settings import MAX_ARRAY_BYTES
+
+FORMAT_VERSION = 1
+_ARRAY = {"stored": "array"}
+Value = TypeVar("Value")
+
+
+def save(path: Path, value: Any) -> Path:
+    arrays: dict[str, Any] = {}
+    described = _describe(value, "", arrays)
+    metadata = {"type": type(value).__name__, "fields": described}
+    arrays |= {"format_version": FORMAT_VERSION, "metadata": json.dumps(metadata)}
+    with atomic(path) as partial, partial.open("wb") as stream:
+        np.savez(stream, **arrays)
+    return path
+
+
+def load(path: str | Path, kind: type[Value], without: tuple[str, ...] = ()) -> Value:
+    """Read a value back. Arrays named in `without` stay on disk, and come back empty."""
+    with opened(path) as archive:
+        metadata = _metadata(archive, path)
+        if metadata.get("type") != kind.__name__:
+            found = metadata.get("type", "something else")
+            raise DataError(f"{path} should hold simspace {kind.__name__}, but holds {found}.")
+        return _rebuild(kind, metadata["fields"], archive, without)
+
+
+def holds(path: str | Path, kind: type) -> bool:
+    if Path(path).suffix != ".npz":
+        return False
+    with opened(path) as archive:
+        return _metadata(archive, path).get("type") == kind.__name__
+
+
+@contextmanager
+def opened(path: str | Path) -> Iterator[Any]:
+    try:
+        with np.lib.npyio.NpzFile(existing(path).open("rb"), own_fid=True) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_ARRAY_BYTES:
+                raise DataError(f"{path} unpacks to over {MAX_ARRAY_BYTES // 10**9} GB, the limit.")
+            yield archive
+    except DataError:
+        raise
+    except (zipfile.BadZipFile, ValueError, EOFError, KeyError, MemoryError) as error:
+        raise DataError(
+            f"{path} is not a whole .npz file of plain arrays ({error}). Save numbers and text "
+            "again with numpy.savez; pickled objects are never read."
+        ) from None
+
+
+class StoredRows:
+    """The rows of one array in an archive, read from disk only when they are asked for."""
+
+    def __init__(self, path: str | Path, name: str) -> None:
+        self.path = Path(path)
+        with zipfile.ZipFile(path) as archive, self.path.open("rb") as stream:
+            stream.seek(archive.getinfo(f"{name}.npy").header_offset + 26)
+            stream.seek(sum(struct.unpack("<HH", stream.read(4))), 1)
+            npy.read_magic(stream)
+            self.shape, _, self.dtype = npy.read_array_header_1_0(stream)
+            self.offset = stream.tell()
+
+    def take(self, rows: NDArray) -> NDArray:
+        # A fresh map for each call, so that pages already read do not stay in memory.
+        stored = np.memmap(self.path, self.dtype, "r", self.offset, self.shape)
+        return np.asarray(stored).take(rows, axis=0)
+
+
+def _metadata(archive: Any, path: str | Path) -> dict[str, Any]:
+    if "format_version" not in archive or "metadata" not in archive:
+        return {}
+    if int(archive["format_version"]) > FORMAT_VERSION:
+        raise DataError(f"{path} was written by a newer simspace. Upgrade to read it.")
+    return json.loads(str(archive["metadata"]))
+
+
+def _describe(value: Any, name: str, arrays: dict[str, Any]) -> Any:
+    """Move arrays into `arrays`, and return the rest as JSON values."""
+    if is_dataclass(value):
+        value = {item.name: getattr(value, item.name) for item in fields(value)}
+    if isinstance(value, dict):
+        prefix = f"{name}." if name else ""
+        return {key: _describe(item, prefix + key, arrays) for key, item in value.items()}
+    texts = isinstance(value, tuple) and value and isinstance(value[0], str)
+    if isinstance(value, np.ndarray) or texts:
+        arrays[name] = np.asarray(value, order="C")
+        return [_ARRAY, name]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _rebuild(kind: Any, described: Any, archive: Any, without: tuple[str, ...]) -> Any:
+    if is_dataclass(kind):
+        types = {item.name: item.type for item in fields(kind)}
+        parts = {k: _rebuild(types[k], v, archive, without) for k, v in described.items()}
+        return kind(**parts)  # type: ignore[operator]
+    if isinstance(described, dict):
+        return {key: _rebuild(None, item, archive, without) for key, item in described.items()}
+    if isinstance(described, list) and described[:1] == [_ARRAY]:
+        described = np.zeros(0) if described[1] in without else archive[described[1]]
+    return tuple(np.asarray(described).tolist()) if get_origin(kind) is tuple else described

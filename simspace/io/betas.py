@@ -1,0 +1,66 @@
+"""The table that lists patterns estimated by another program."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from simspace.errors import DataError
+from simspace.io.participants import ID_COLUMNS, label_key, rows_of
+from simspace.io.tables import is_missing, read_sheet
+
+
+@dataclass(frozen=True)
+class Beta:
+    file: str
+    volume: int | None
+    condition: str
+    session: str
+    run: str
+    columns: dict[str, str]
+
+
+class BetasTable:
+    """Paths in the table are relative to it. Rows without a condition are passed over."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.sheet = read_sheet(path, ID_COLUMNS)
+        self.ids = self.sheet.texts(*ID_COLUMNS)
+
+    def participants(self) -> list[str]:
+        return sorted({"sub-" + cell.removeprefix("sub-") for cell in self.ids if cell})
+
+    def betas(self, participant: str, further: list[str]) -> list[Beta]:
+        sheet, blank = self.sheet, [""] * len(self.ids)
+        files, runs = sheet.texts("file", "filename", "path", "beta"), sheet.texts("run")
+        conditions = sheet.texts("condition", "trial_type")
+        sessions = blank if sheet.find("session") is None else sheet.texts("session")
+        volumes = np.full(len(files), np.nan)
+        if sheet.find("volume") is not None:
+            volumes = sheet.numbers("volume")
+        columns = {name: sheet.texts(name) for name in further}
+        found: dict[tuple[str, int | None], Beta] = {}
+        for row in rows_of(self.ids, participant):
+            if is_missing(conditions[row]):
+                continue
+            if is_missing(runs[row]) or volumes[row] < 0 or volumes[row] % 1 > 0:
+                raise DataError(
+                    f"{sheet.path}, line {sheet.lines[row]}: give the run, and any volume as a "
+                    "whole number from 0."
+                )
+            beta = Beta(
+                str(Path(sheet.path).absolute().parent / files[row]),
+                None if np.isnan(volumes[row]) else int(volumes[row]),
+                conditions[row],
+                "" if is_missing(sessions[row]) else sessions[row],
+                label_key(runs[row].removeprefix("run-")),
+                {name: cells[row] for name, cells in columns.items()},
+            )
+            if found.setdefault((beta.file, beta.volume), beta) != beta:
+                raise DataError(
+                    f"{sheet.path}, line {sheet.lines[row]}: {files[row]} is listed twice. For a "
+                    "4D image, give each row's volume, counted from 0."
+                )
+        if not found:
+            raise DataError(f"{sheet.path} lists no patterns for {participant}.")
+        return list(found.values())

@@ -1,0 +1,48 @@
+"""BIDS events files."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from simspace.errors import DataError
+from simspace.io.tables import is_missing, parse_numbers, read_sheet
+from simspace.model import Events
+from simspace.settings import MAX_EVENTS
+
+
+def read_events(path: str | Path, condition_column: str, further: Sequence[str] = ()) -> Events:
+    """Labelled rows in time order, each once. A missing duration is an impulse."""
+    sheet = read_sheet(path, ["onset"])
+    if len(sheet.rows) > MAX_EVENTS:
+        raise DataError(f"{path} has {len(sheet.rows)} events; the limit is {MAX_EVENTS} a run.")
+    timing = list(zip(sheet.texts("onset"), sheet.texts("duration")))
+    labels = sheet.texts(condition_column, remedy="Name one of them with --condition-column.")
+    kept = [row for row, label in enumerate(labels) if not is_missing(label)]
+    lines = [sheet.lines[row] for row in kept]
+    onsets, durations = parse_numbers([timing[r] for r in kept], str(path), lines).reshape(-1, 2).T
+    durations = np.where(np.isnan(durations), 0, durations)
+    if len(bad := np.flatnonzero(~np.isfinite(onsets + durations) | (durations < 0))):
+        raise DataError(
+            f"{path}, line {lines[bad[0]]}: an event needs an onset, and a duration of 0 or more. "
+            "Correct the row, or set its condition to n/a."
+        )
+    unique = {(o, d, labels[row]): i for i, (o, d, row) in enumerate(zip(onsets, durations, kept))}
+    order = np.array([unique[key] for key in sorted(unique)], int)
+    rows = np.array(kept, int)[order]
+    columns = {name: np.array(sheet.texts(name), str)[rows] for name in further}
+    return Events(onsets[order], durations[order], np.array(labels, str)[rows], columns)
+
+
+def check_spellings(labels: Iterable[tuple[str, str]]) -> None:
+    """Refuse (label, file) pairs whose labels differ only in case: one condition, or two?"""
+    first: dict[str, tuple[str, str]] = {}
+    for label, source in labels:
+        key = unicodedata.normalize("NFC", label).casefold()
+        other, other_source = first.setdefault(key, (label, source))
+        if other != label:
+            raise DataError(
+                f"{str(other)!r} in {other_source} and {str(label)!r} in {source} differ only in "
+                "case or accents. Use one spelling, or names that differ more."
+            )

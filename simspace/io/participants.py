@@ -1,0 +1,72 @@
+"""Tables that describe participants or conditions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simspace.errors import DataError
+from simspace.io.tables import Sheet, is_missing, is_number, read_sheet
+
+ID_COLUMNS = ("participant_id", "participant", "subject_id", "subject")
+
+
+def label_key(label: str) -> str:
+    """What identifies a participant or run, even after a spreadsheet has dropped leading zeros."""
+    bare = label[4:] if label.casefold().startswith("sub-") else label
+    return str(int(bare)) if bare.isdecimal() else bare
+
+
+def rows_of(cells: Sequence[str], participant: str) -> list[int]:
+    """The rows that name this participant: exactly if any do, otherwise by `label_key`."""
+    exact = [i for i, cell in enumerate(cells) if participant in (cell, f"sub-{cell}")]
+    return exact or [i for i, cell in enumerate(cells) if label_key(cell) == label_key(participant)]
+
+
+class ParticipantsTable:
+    """A participants.tsv, lined up with the given participants."""
+
+    def __init__(self, path: str | Path, participants: Sequence[str]) -> None:
+        sheet = read_sheet(path, ID_COLUMNS)
+        ids, rows, lines = sheet.texts(*ID_COLUMNS), [], []
+        for participant in participants:
+            found = rows_of(ids, participant)
+            if len({tuple(sheet.rows[row]) for row in found}) > 1:
+                raise DataError(f"{path} has different rows for {participant}. Keep one.")
+            rows.append(sheet.rows[found[0]] if found else [""] * len(sheet.header))
+            lines.append(sheet.lines[found[0]] if found else 0)
+        self.sheet = Sheet(sheet.path, sheet.header, rows, lines)
+
+    def levels(self, name: str) -> NDArray:
+        """A column as text, with '' where it is missing."""
+        cells = ["" if is_missing(cell) else cell for cell in self.sheet.texts(name)]
+        if len(set(cells)) != len({cell.casefold() for cell in cells}):
+            raise DataError(
+                f"{self.sheet.path}: some values of {name!r} differ only in case "
+                f"({', '.join(sorted(set(cells) - {''}))}). Use one spelling."
+            )
+        return np.array(cells)
+
+    def numbers(self, name: str) -> NDArray:
+        return self.sheet.numbers(name)
+
+    def values(self, name: str) -> NDArray:
+        """Numbers if most cells are, so that one stray word is an error and not a new factor."""
+        cells = [cell for cell in self.sheet.texts(name) if not is_missing(cell)]
+        numeric = sum(map(is_number, cells)) > len(cells) / 2
+        return self.numbers(name) if numeric else self.levels(name)
+
+
+def read_classes(path: str | Path, column: str | None) -> dict[str, str]:
+    """Each condition's class: from `column`, one called class or category, or the second."""
+    sheet = read_sheet(path, ["condition", "trial_type"])
+    if len(sheet.header) < 2:
+        raise DataError(f"{path} needs a column of conditions and a column of classes.")
+    conditions = sheet.texts("condition", "trial_type", sheet.header[0])
+    classes = sheet.texts(*[column] if column else ["class", "category", sheet.header[1]])
+    table: dict[str, str] = {}
+    for condition, label in zip(conditions, classes):
+        if not is_missing(label) and table.setdefault(condition, label) != label:
+            raise DataError(f"{path} gives {condition!r} two classes. Keep one.")
+    return table

@@ -1,0 +1,99 @@
+"""A run's volumes, a block at a time, so that memory does not grow with the run."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from isal import igzip
+from numpy.typing import NDArray
+
+from simspace.errors import DataError
+from simspace.io.images import frames, is_cifti, open_image, reading, space_of, spread
+from simspace.model import Space
+
+_BLOCK_BYTES = 12_000_000
+
+
+class Series:
+    """One NIfTI or CIFTI image, or a GIFTI file for each hemisphere."""
+
+    def __init__(self, files: Sequence[str]) -> None:
+        self.path = files[0]
+        images = [open_image(file) for file in files]
+        parts = [(space_of(image, file), image) for image, file in zip(images, files)]
+        parts.sort(key=lambda part: list(part[0].surfaces))
+        self.space, self.image = parts[0]
+        self.stored: NDArray | None = None
+        if isinstance(self.image, nib.GiftiImage):
+            self.space = Space({k: n for space, _ in parts for k, n in space.surfaces.items()})
+            halves = [frames(image) for _, image in parts]
+            if len({len(half) for half in halves}) > 1 or len(self.space.surfaces) < len(parts):
+                raise DataError(f"{' and '.join(files)} must be two hemispheres of the same run.")
+            self.stored = np.hstack(halves)
+            self.n_volumes = len(self.stored)
+        elif is_cifti(self.image):
+            self.n_volumes = self.image.shape[0]
+        else:
+            self.n_volumes = int(np.prod(self.image.shape[3:]))
+
+    def volume(self, index: int) -> NDArray:
+        """One volume, with a value for every location."""
+        with reading(self.path):
+            if self._streams():
+                return next(self._volumes(np.arange(index + 1) == index)).astype(np.float32)
+            return spread(self.space, self._frames()[index].astype(np.float32))
+
+    def blocks(self, locations: NDArray, kept: NDArray, read_ahead: bool) -> Iterator[NDArray]:
+        """Blocks of kept volumes x locations. `read_ahead` inflates on a second thread."""
+        blocks = self._blocks(locations, kept)
+        if not read_ahead:
+            yield from blocks
+            return
+        with ThreadPoolExecutor(1) as pool:
+            pending = pool.submit(next, blocks, None)
+            while (block := pending.result()) is not None:
+                pending = pool.submit(next, blocks, None)
+                yield block
+
+    def _blocks(self, locations: NDArray, kept: NDArray) -> Iterator[NDArray]:
+        size, times = max(4, _BLOCK_BYTES // (4 * len(locations))), np.flatnonzero(kept)
+        with reading(self.path):
+            if not self._streams():
+                stored = self._frames()
+                columns = spread(self.space, np.arange(stored.shape[1]))[locations]
+                for start in range(0, len(times), size):
+                    yield stored[times[start : start + size]].take(columns, 1).astype(np.float32)
+                return
+            volumes = self._volumes(kept, locations)
+            for start in range(0, len(times), size):
+                block = np.empty((min(size, len(times) - start), len(locations)), np.float32)
+                for row in block:
+                    row[:] = next(volumes)
+                yield block
+            next(volumes, None)  # reading to the end verifies the checksum
+
+    def _streams(self) -> bool:
+        return isinstance(self.image, nib.Nifti1Image) and self.path.endswith((".nii", ".nii.gz"))
+
+    def _frames(self) -> NDArray:
+        if self.stored is None:
+            self.stored = frames(self.image)
+        return self.stored
+
+    def _volumes(self, kept: NDArray, locations: NDArray | None = None) -> Iterator[NDArray]:
+        proxy = self.image.dataobj
+        volume = np.empty(self.space.size, proxy.dtype)
+        opener: Any = igzip.open if Path(self.path).suffix == ".gz" else open
+        with opener(self.path, "rb") as stream:
+            stream.read(proxy.offset)
+            for keep in kept:
+                if stream.readinto(volume.view(np.uint8)) != volume.nbytes:
+                    raise EOFError("it ends before its last volume")
+                if keep:
+                    values = volume if locations is None else volume.take(locations)
+                    scaled = (proxy.slope, proxy.inter) != (1, 0)
+                    yield values * float(proxy.slope) + float(proxy.inter) if scaled else values
+            stream.read(1)

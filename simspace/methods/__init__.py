@@ -1,0 +1,1 @@
+"""The mathematics, on arrays. Knows nothing of files, BIDS or Nipype."""

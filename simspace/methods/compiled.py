@@ -1,0 +1,36 @@
+"""Numba compilation, with a cache that also works from a read-only install."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from numba import njit
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _ReadOnlyLocator(caching.InTreeCacheLocator):
+    """Numba ignores a cache that it cannot write to, such as the one in a container image."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _Storage(caching.CompileResultCacheImpl):
+    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _Storage
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use. The result releases the GIL, so threads can share the work."""
+    dispatcher = njit(nogil=True, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher

@@ -1,0 +1,1 @@
+"""Finding the relabelling under which two similarity matrices correlate best."""

@@ -1,0 +1,40 @@
+"""Deciding how many conditions two matrices share."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simspace.methods.matching.problem import paired_entries
+
+MIN_OVERLAP = 4
+
+
+def log_matches(n_items: int, n_labels: int, overlap: int) -> float:
+    """The logarithm of the number of ways to pair `overlap` items with labels."""
+    return math.log(math.comb(n_items, overlap) * math.perm(n_labels, overlap))
+
+
+def evidence(unlabelled: NDArray, reference: NDArray, match: NDArray) -> float:
+    """The information that a match explains, less the information needed to state it."""
+    pairs = paired_entries(unlabelled, reference, match)
+    if pairs.shape[1] < 3 or not np.ptp(pairs, axis=1).all():
+        return -math.inf
+    fit = max(np.corrcoef(pairs)[0, 1], 0)
+    explained = -pairs.shape[1] / 2 * math.log(max(1 - fit**2, 1e-9))
+    return explained - log_matches(len(unlabelled), len(reference), int((match >= 0).sum()))
+
+
+def best_supported_size(
+    unlabelled: NDArray, reference: NDArray, match: NDArray
+) -> tuple[float, int]:
+    """Unmatch the worst item again and again; return the most evidence met, and at what size."""
+    match = match.copy()
+    best = (-math.inf, int((match >= 0).sum()))
+    while len(kept := np.flatnonzero(match >= 0)) >= MIN_OVERLAP:
+        best = max(best, (evidence(unlabelled, reference, match), len(kept)))
+        errors = unlabelled[np.ix_(kept, kept)] - reference[np.ix_(match[kept], match[kept])]
+        np.fill_diagonal(errors, 0)
+        worst = np.argsort(-np.nanmean(errors**2, axis=1))[: max(1, len(kept) // 100)]
+        match[kept[worst]] = -1
+    return best

@@ -1,0 +1,72 @@
+"""Soft matches that harden step by step (graduated assignment; Gold and Rangarajan, 1996)."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from simspace.methods.matching.problem import Problem
+
+_RANK = 128
+
+
+class Relaxation:
+    """Large matrices are replaced by their leading axes, which makes a step far cheaper."""
+
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        self.problem = problem
+        self.axes = None
+        if problem.size > 3 * _RANK and len(problem.items) == 1:
+            self.axes = (*_leading(problem.items[0], rng), *_leading(problem.labels[0], rng))
+
+    def gains(self, soft: NDArray) -> NDArray:
+        if self.axes is None:
+            pairs = (self.problem.items @ soft @ self.problem.labels).sum(axis=0)
+        else:
+            item_axes, item_loadings, label_axes, label_loadings = self.axes
+            pairs = item_loadings @ (item_axes.T @ soft @ label_axes) @ label_loadings.T
+        return pairs + self.problem.linear
+
+    def resemblance(self) -> NDArray:
+        """How alike the distributions of entries are, in each item's row and each label's."""
+        ranks = np.unique(np.linspace(0, self.problem.size - 1, 64).astype(int))
+        ours, theirs = (
+            np.sort(side[0], axis=1)[:, ranks] for side in (self.problem.items, self.problem.labels)
+        )
+        return ours @ theirs.T + self.problem.linear
+
+    def harden(self, gains: NDArray, sharpness: NDArray) -> NDArray:
+        """Follow the soft match from these gains through a rising `sharpness`, then round it."""
+        allowed = self.problem.linear > -500 * self.problem.size
+        columns = np.zeros(len(gains), np.float32)
+        for level in sharpness:
+            soft = np.where(allowed, gains, gains.max())
+            soft -= soft.mean(axis=0)
+            soft -= soft.mean(axis=1, keepdims=True)
+            scale = np.float32(level / (np.sqrt(np.vdot(soft, soft) / soft.size) + 1e-20))
+            # The last step's prices carry over, so a few balancing passes are enough.
+            soft += columns
+            soft *= scale
+            soft[~allowed] = -1e30
+            soft -= soft.max(axis=1, keepdims=True)
+            np.exp(np.maximum(soft, -40, out=soft), out=soft)
+            prices = np.ones(len(soft), np.float32)
+            for _ in range(6):
+                rows = 1 / (soft @ prices)
+                prices = 1 / (rows @ soft)
+            soft *= rows[:, None]
+            soft *= prices
+            columns += np.log(prices) / scale
+            gains = self.gains(soft)
+        return best_assignment(gains)
+
+
+def best_assignment(gains: NDArray) -> NDArray:
+    return linear_sum_assignment(gains, maximize=True)[1]
+
+
+def _leading(matrix: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+    """Axes Q and loadings M Q such that M is about M Q Q', by subspace iteration."""
+    axes = rng.standard_normal((len(matrix), _RANK), np.float32)
+    for _ in range(2):
+        axes = np.linalg.qr(matrix @ axes)[0]
+    return axes, matrix @ axes

@@ -1,0 +1,224 @@
+"""Searchlights. A sphere is just another region, so these only feed batches to the same methods."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from threading import Lock
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simspace.errors import DataError
+from simspace.methods.agreement import mean_rv
+from simspace.methods.checks import checked_group, checked_patterns
+from simspace.methods.classification import cross_validate
+from simspace.methods.decoding import Request, decode, leave_one_out
+from simspace.methods.distances import (
+    batch_distances,
+    reliability,
+    run_means,
+    split_halves,
+    without_offset,
+)
+from simspace.methods.folds import Plan, plan_folds
+from simspace.methods.inference import FEWEST_PERMUTATIONS, relabellings, share_at_least
+from simspace.methods.logistic import compact_features
+from simspace.methods.matching.enumeration import MAX_ENUMERATED
+from simspace.methods.models import model_fits
+from simspace.methods.parallel import Progress, batches, in_parallel
+from simspace.methods.spheres import Spheres
+from simspace.methods.symmetric import pairs, scalar_products
+from simspace.settings import DISTANCES
+
+Result = TypeVar("Result")
+_BATCH_VALUES = 4e5
+"""Values gathered for one batch of spheres. Memory does not grow with the number of centres."""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The spheres to visit, and how."""
+
+    spheres: Spheres
+    n_threads: int | None = None
+    progress: Progress | None = None
+
+    def __call__(
+        self, work: Callable[[NDArray], Result], per_voxel: int, per_sphere: int = 0
+    ) -> list[Result]:
+        """Call `work` with the members of each batch, sized by the values that it holds."""
+        width = self.spheres.members(slice(0, 1)).shape[1]
+        size = min(512, _BATCH_VALUES / (width * per_voxel + per_sphere))
+        jobs = batches(len(self.spheres), max(size, 4))
+        return in_parallel(
+            lambda job: work(self.spheres.members(job)), jobs, self.n_threads, self.progress
+        )
+
+
+@dataclass(frozen=True)
+class RunPatterns:
+    """One participant's voxels x runs x conditions means, as `sphere_distances` reads them."""
+
+    read: Callable[[NDArray], NDArray]
+    """Returns a copy of these voxels' rows."""
+    present: NDArray
+    distance: str
+
+
+def run_patterns(
+    patterns: NDArray, conditions: NDArray, runs: NDArray, distance: str
+) -> tuple[NDArray, NDArray]:
+    """The means that a distance needs, in single precision, and which of them are present."""
+    crossed = distance == "crossnobis"
+    means, present = run_means(patterns, conditions, runs if crossed else np.zeros(len(runs)))
+    if crossed and (present.sum(axis=0) < 2).any():
+        raise DataError("Crossnobis needs every condition in at least two runs.")
+    return without_offset(means, present, distance).astype(np.float32, copy=False), present
+
+
+def sphere_distances(source: RunPatterns, members: NDArray) -> NDArray:
+    """Spheres x conditions x conditions. Crossnobis takes the voxels' noise to be independent."""
+    means = source.read(members)
+    means[members < 0] = 0
+    return batch_distances(means, source.present, (members >= 0).sum(axis=1), source.distance)
+
+
+def accuracy_map(patterns: NDArray, plan: Plan, sweep: Sweep) -> NDArray:
+    by_voxel = np.vstack([patterns.T, np.zeros(len(patterns), patterns.dtype)])
+
+    def work(members: NDArray) -> NDArray:
+        return cross_validate(compact_features(by_voxel[members]), plan)[0][:, 0]
+
+    return np.concatenate(sweep(work, len(patterns)))
+
+
+def reliability_map(patterns: NDArray, conditions: NDArray, runs: NDArray, sweep: Sweep) -> NDArray:
+    parts = batches(patterns.shape[1], 8192)
+    halves = [split_halves(*run_means(patterns[:, part], conditions, runs)) for part in parts]
+    sums = np.vstack([*halves, np.zeros(3)])
+    return np.concatenate(sweep(lambda members: reliability(sums[members].sum(axis=1)), 3))
+
+
+def model_maps(source: RunPatterns, models: NDArray, measure: str, sweep: Sweep) -> NDArray:
+    """Centres x models."""
+
+    def work(members: NDArray) -> NDArray:
+        return model_fits(sphere_distances(source, members), models, measure)
+
+    return np.concatenate(sweep(work, source.present.size, models[0].size))
+
+
+def group_maps(
+    sources: Sequence[RunPatterns], n_permutations: int, seed: int, sweep: Sweep
+) -> dict[str, NDArray]:
+    """STATIS agreement with its family-wise p, and DEMOSS accuracy where it can be enumerated.
+
+    The test uses each sphere's mean RV coefficient above its expectation under relabelling.
+    """
+    n = sources[0].present.shape[1]
+    orders = relabellings(np.random.default_rng(seed), n_permutations, len(sources), n)
+    maxima = np.full(n_permutations, -np.inf)
+    lock = Lock()
+
+    def work(members: NDArray) -> NDArray:
+        stack = np.stack([sphere_distances(source, members) for source in sources])
+        rv = mean_rv(scalar_products(stack), orders)
+        excess = (rv - rv.mean(axis=0)) / (rv.std(axis=0) + 1e-6)
+        with lock:
+            np.fmax(maxima, np.fmax.reduce(excess[1:], axis=1), out=maxima)
+        accuracy = np.full(len(members), np.nan)
+        if 3 <= n <= MAX_ENUMERATED:
+            stack = stack.astype(np.float64)
+            decoded = decode(stack, leave_one_out(stack), Request(n_threads=1))
+            correct = (decoded.assignments == np.arange(n)).sum(axis=(0, 2))
+            scored = decoded.scored.sum(axis=(0, 2))
+            accuracy = correct / np.where(scored, scored, np.nan)
+        return np.stack([rv[0], excess[0], accuracy])
+
+    per_voxel = max(source.present.size for source in sources)
+    # Larger batches share the cost of setting up each relabelling.
+    rv, excess, accuracy = np.hstack(sweep(work, per_voxel // 16, len(sources) * n * n // 16))
+    maps = {"agreement": rv}
+    if n_permutations and n > 2 and math.factorial(n) ** (len(sources) - 1) >= FEWEST_PERMUTATIONS:
+        maps["agreement_p"] = share_at_least(excess, maxima, 1e-3)
+    if 3 <= n <= MAX_ENUMERATED:
+        maps["demoss"] = accuracy
+    return maps
+
+
+def searchlight_accuracy(
+    patterns: ArrayLike,
+    labels: ArrayLike,
+    folds: ArrayLike,
+    spheres: Spheres,
+    n_threads: int | None = None,
+) -> NDArray:
+    """The accuracy of `classify_rois` in each sphere, for trials x voxels patterns."""
+    plan = plan_folds(np.asarray(labels), np.asarray(folds), 0, np.random.default_rng(0))
+    return accuracy_map(_checked(patterns, labels, spheres), plan, Sweep(spheres, n_threads))
+
+
+def searchlight_distances(
+    patterns: ArrayLike,
+    conditions: ArrayLike,
+    spheres: Spheres,
+    runs: ArrayLike | None = None,
+    distance: str = "correlation",
+    models: Sequence[ArrayLike] | None = None,
+    measure: str = "spearman",
+    n_threads: int | None = None,
+) -> NDArray:
+    """Centres x pairs of conditions, in the order of `scipy.spatial.distance.pdist`.
+
+    Given `models`, returns centres x model fits instead, and never holds all the distances.
+    """
+    source, sweep = _source(patterns, conditions, runs, distance, spheres), Sweep(spheres, n_threads)
+    if models is not None:
+        return model_maps(source, checked_group(models), measure, sweep)
+    parts = sweep(
+        lambda members: pairs(sphere_distances(source, members)),
+        source.present.size,
+        source.present.shape[1] ** 2,
+    )
+    return np.concatenate(parts)
+
+
+def searchlight_group(
+    patterns: Sequence[ArrayLike],
+    conditions: ArrayLike,
+    spheres: Spheres,
+    runs: ArrayLike | None = None,
+    distance: str = "correlation",
+    n_permutations: int = 0,
+    seed: int = 0,
+    n_threads: int | None = None,
+) -> dict[str, NDArray]:
+    """Maps of "agreement" (mean RV), its family-wise "agreement_p", and "demoss" accuracy.
+
+    Each participant's patterns have the same rows and the same voxels. DEMOSS is mapped for 3 to
+    9 conditions.
+    """
+    if len(patterns) < 2:
+        raise DataError("A group searchlight needs at least two participants.")
+    sources = [_source(own, conditions, runs, distance, spheres) for own in patterns]
+    return group_maps(sources, n_permutations, seed, Sweep(spheres, n_threads))
+
+
+def _checked(patterns: ArrayLike, labels: ArrayLike, spheres: Spheres) -> NDArray:
+    values = checked_patterns(patterns)
+    if values.shape != (np.size(labels), len(spheres)):
+        raise DataError("The patterns need a row for each label and a column for each sphere.")
+    return values.astype(np.result_type(values, np.float32), copy=False)
+
+
+def _source(
+    patterns: ArrayLike, labels: ArrayLike, runs: ArrayLike | None, distance: str, spheres: Spheres
+) -> RunPatterns:
+    values = _checked(patterns, labels, spheres)
+    if distance not in DISTANCES:
+        raise DataError(f"The distance must be one of {DISTANCES}.")
+    folds = np.zeros(len(values)) if runs is None else np.asarray(runs)
+    means, present = run_patterns(values, np.asarray(labels), folds, distance)
+    return RunPatterns(partial(means.take, axis=0), present, distance)

@@ -1,0 +1,151 @@
+"""Searchlight neighbourhoods, made a batch at a time so that none need be stored."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simspace.errors import DataError
+from simspace.methods.compiled import compiled
+from simspace.settings import MAX_RADIUS
+
+
+class Spheres(Protocol):
+    """One sphere around each column of the patterns."""
+
+    def __len__(self) -> int: ...
+
+    def members(self, centres: slice) -> NDArray:
+        """Centres x columns, padded with -1."""
+
+    def edges(self) -> NDArray:
+        """2 x pairs of columns that touch, for forming clusters."""
+
+
+def spheres_in_volume(mask: ArrayLike, affine: ArrayLike, radius: float) -> Spheres:
+    """Voxels within `radius` mm, for patterns whose columns are `image[mask]`."""
+    inside = np.asarray(mask, bool)
+    return VolumeSpheres(np.argwhere(inside), np.asarray(affine), radius)
+
+
+def spheres_on_surface(
+    coordinates: ArrayLike, faces: ArrayLike, radius: float, vertices: ArrayLike | None = None
+) -> Spheres:
+    """Vertices within `radius` mm along the mesh's edges. The columns are `vertices`, or all."""
+    points = np.asarray(coordinates, np.float64)
+    used = np.arange(len(points)) if vertices is None else np.asarray(vertices)
+    return SurfaceSpheres(points, np.asarray(faces), used, radius)
+
+
+def _check(radius: float, n_centres: int) -> None:
+    if not 0 < radius <= MAX_RADIUS or not n_centres:
+        raise DataError(f"A searchlight needs voxels, and a radius from 0 to {MAX_RADIUS} mm.")
+
+
+class VolumeSpheres:
+    def __init__(self, voxels: NDArray, affine: NDArray, radius: float) -> None:
+        _check(radius, len(voxels))
+        reach = np.ceil(radius * np.linalg.norm(np.linalg.inv(affine[:3, :3]), axis=1)).astype(int)
+        steps = np.indices(2 * reach + 1).reshape(3, -1).T - reach
+        steps = steps[np.linalg.norm(steps @ affine[:3, :3].T, axis=1) <= radius + 1e-6]
+        shape = voxels.max(axis=0) + 2 * reach + 1
+        self.strides = np.array([shape[1] * shape[2], shape[2], 1])
+        self.places, self.steps = (voxels + reach) @ self.strides, steps @ self.strides
+        self.column_at = np.full(shape.prod(), -1, np.int32)
+        self.column_at[self.places] = np.arange(len(voxels))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def members(self, centres: slice) -> NDArray:
+        return self.column_at[self.places[centres, None] + self.steps]
+
+    def edges(self) -> NDArray:
+        ahead = self.column_at[self.places[:, None] + self.strides]
+        return np.array([np.nonzero(ahead >= 0)[0], ahead[ahead >= 0]])
+
+
+class SurfaceSpheres:
+    def __init__(self, points: NDArray, faces: NDArray, vertices: NDArray, radius: float) -> None:
+        _check(radius, len(vertices))
+        sides = faces[:, [0, 1, 1, 2, 2, 0, 1, 0, 2, 1, 0, 2]].reshape(-1, 2).astype(np.int64)
+        self.sides = np.array(np.divmod(np.unique(sides @ [len(points), 1]), len(points)))
+        self.lengths = np.linalg.norm(points[self.sides[0]] - points[self.sides[1]], axis=1)
+        self.starts = np.searchsorted(self.sides[0], np.arange(len(points) + 1))
+        self.vertices, self.radius = vertices.astype(np.int64), float(radius)
+        self.column_at = np.full(len(points) + 1, -1, np.int32)
+        self.column_at[vertices] = np.arange(len(vertices))
+
+    def __len__(self) -> int:
+        return len(self.vertices)
+
+    def members(self, centres: slice) -> NDArray:
+        sources, width = self.vertices[centres], 128
+        while True:
+            found = np.full((len(sources), width), -1)
+            distance = np.full(len(self.starts), 1e300)
+            _spread(self.starts, self.sides[1], self.lengths, sources, self.radius, distance, found)
+            if (found[:, -1] < 0).all():
+                return self.column_at[found[:, : (found >= 0).sum(axis=1).max()]]
+            width *= 4
+
+    def edges(self) -> NDArray:
+        ends = self.column_at[self.sides]
+        return ends[:, (ends[0] >= 0) & (ends[0] < ends[1])]
+
+
+@compiled
+def _spread(
+    starts: NDArray,
+    targets: NDArray,
+    lengths: NDArray,
+    sources: NDArray,
+    radius: float,
+    distance: NDArray,
+    found: NDArray,
+) -> None:
+    """List the vertices within `radius` of each source, relaxing edges until nothing shortens."""
+    for row in range(len(sources)):
+        found[row, 0], distance[sources[row]], count, changed = sources[row], 0.0, 1, True
+        while changed:
+            changed, place = False, 0
+            while place < count:
+                vertex = found[row, place]
+                for side in range(starts[vertex], starts[vertex + 1]):
+                    other, length = targets[side], distance[vertex] + lengths[side]
+                    if length <= radius and length < distance[other]:
+                        if distance[other] > radius:
+                            if count == found.shape[1]:
+                                return
+                            found[row, count], count = other, count + 1
+                        distance[other], changed = length, True
+                place += 1
+        for place in range(count):
+            distance[found[row, place]] = 1e300
+
+
+@dataclass(frozen=True)
+class JoinedSpheres:
+    """Hemispheres and subcortex side by side. No sphere crosses from one part to another."""
+
+    parts: list[Spheres]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def members(self, centres: slice) -> NDArray:
+        pieces, offset = [], 0
+        for part in self.parts:
+            start, stop = max(centres.start - offset, 0), min(centres.stop - offset, len(part))
+            if start < stop:
+                columns = part.members(slice(start, stop))
+                pieces.append(np.where(columns >= 0, columns + offset, -1))
+            offset += len(part)
+        width = max(piece.shape[1] for piece in pieces)
+        padding = [((0, 0), (0, width - piece.shape[1])) for piece in pieces]
+        return np.vstack([np.pad(p, pad, constant_values=-1) for p, pad in zip(pieces, padding)])
+
+    def edges(self) -> NDArray:
+        offsets = np.cumsum([0, *map(len, self.parts)])
+        return np.hstack([part.edges() + offset for part, offset in zip(self.parts, offsets)])

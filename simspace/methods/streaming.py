@@ -1,0 +1,80 @@
+"""One pass over a run. Every estimator is linear in time, so it needs only these sums."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simspace.methods.parallel import batches
+
+_SAMPLED_VOXELS = 1024
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Sums over time of y, a voxel's signal less its first value, which keeps them precise."""
+
+    first: NDArray
+    products: NDArray
+    """Operator rows x voxels."""
+    squares: NDArray
+    """Rows of weights x voxels: the sum of y^2, then the weighted sums that were asked for."""
+    lagged: NDArray
+    """The sum of y[t] y[t + 1]."""
+    last: NDArray
+    sample: NDArray
+    """Volumes x some evenly spaced voxels, for quality checks."""
+
+    @property
+    def usable(self) -> NDArray:
+        """Voxels that are finite and not constant."""
+        return np.isfinite(self.squares[0]) & (self.squares[0] > 0)
+
+
+def accumulate(blocks: Iterable[NDArray], operator: NDArray, weights: NDArray) -> Sums:
+    """Consume blocks of volumes x voxels. `operator` and `weights` are rows x volumes."""
+    operator = operator.astype(np.float32)
+    weights = np.vstack([np.ones(operator.shape[1]), weights]).astype(np.float32)
+    sums, start = None, 0
+    with np.errstate(invalid="ignore", over="ignore"):
+        for block in blocks:
+            n_voxels, times = block.shape[1], slice(start, start + len(block))
+            step = -(-n_voxels // _SAMPLED_VOXELS)
+            sums = sums or Sums(
+                first=block[0].copy(),
+                products=np.zeros((len(operator), n_voxels), np.float32),
+                squares=np.zeros((len(weights), n_voxels)),
+                lagged=np.zeros(n_voxels),
+                last=np.zeros(n_voxels, np.float32),
+                sample=np.zeros((operator.shape[1], len(block[0, ::step])), np.float32),
+            )
+            sums.sample[times] = block[:, ::step]
+            rows = np.ascontiguousarray(operator[:, times])
+            for voxels in batches(n_voxels, 4096):  # small enough to stay in the cache
+                y = block[:, voxels] - sums.first[voxels]
+                sums.products[:, voxels] += rows @ y
+                sums.squares[:, voxels] += weights[:, times] @ (y * y)
+                sums.lagged[voxels] += np.einsum("tv,tv->v", y[1:], y[:-1])
+                sums.lagged[voxels] += y[0] * sums.last[voxels]
+                sums.last[voxels] = y[-1]
+            start = times.stop
+    assert sums is not None and start == operator.shape[1], "the operator must fit the run"
+    return sums
+
+
+def orthonormal(columns: NDArray, outside: NDArray | None = None) -> NDArray:
+    """A basis for what the columns span beyond the orthonormal columns of `outside`."""
+    lengths = np.linalg.norm(columns, axis=0)
+    columns = columns[:, lengths > 0] / lengths[lengths > 0]
+    if outside is not None:
+        columns = columns - outside @ (outside.T @ columns)
+    directions, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return directions[:, sizes > 1e-6]
+
+
+def noise_contrasts(modelled: NDArray, count: int) -> NDArray:
+    """Up to `count` rows that no modelled signal reaches. They sample the spatial noise."""
+    basis = orthonormal(modelled)
+    count = max(0, min(count, len(basis) - basis.shape[1]))
+    return orthonormal(np.random.default_rng(0).normal(size=(len(basis), count)), basis).T

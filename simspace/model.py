@@ -1,0 +1,245 @@
+"""The values that pass between stages. Labels travel with the numbers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Table = dict[str, Any]
+"""Columns by name, all of one length."""
+LEFT, RIGHT = "CIFTI_STRUCTURE_CORTEX_LEFT", "CIFTI_STRUCTURE_CORTEX_RIGHT"
+
+
+def _empty() -> NDArray:
+    return np.zeros(0, int)
+
+
+@dataclass(frozen=True)
+class Space:
+    """Where values can lie: surfaces, a voxel grid, or both.
+
+    A *location* counts through each surface's vertices and then the voxels, first axis fastest.
+    """
+
+    surfaces: dict[str, int] = field(default_factory=dict)
+    """The number of vertices of each structure."""
+    shape: tuple[int, ...] = (0, 0, 0)
+    affine: NDArray = field(default_factory=lambda: np.eye(4))
+    columns: NDArray = field(default_factory=_empty)
+    """CIFTI only: the location of each of the file's columns."""
+    structures: tuple[str, ...] = ()
+    """CIFTI only: the brain structures in the file's order, with `structure_sizes` columns each."""
+    structure_sizes: tuple[int, ...] = ()
+
+    @property
+    def n_vertices(self) -> int:
+        return sum(self.surfaces.values())
+
+    @property
+    def size(self) -> int:
+        return self.n_vertices + int(np.prod(self.shape))
+
+    def surface_slices(self) -> dict[str, slice]:
+        ends = np.cumsum(list(self.surfaces.values()))
+        return {name: slice(end - n, end) for (name, n), end in zip(self.surfaces.items(), ends)}
+
+    def voxels(self, locations: NDArray) -> NDArray:
+        """The grid indices of locations that are voxels."""
+        return np.transpose(np.unravel_index(locations - self.n_vertices, self.shape, order="F"))
+
+    def millimetres(self, locations: NDArray) -> NDArray:
+        """World coordinates, and NaN for vertices."""
+        points, volume = np.full((len(locations), 3), np.nan), locations >= self.n_vertices
+        if volume.any():
+            points[volume] = self.voxels(locations[volume]) @ self.affine[:3, :3].T
+        return points + self.affine[:3, 3]
+
+    def volume(self, values: NDArray) -> NDArray:
+        """The voxels of one value for each location, as a 3D array."""
+        return values[self.n_vertices :].reshape(self.shape, order="F")
+
+    def matches(self, other: "Space") -> bool:
+        """Whether locations mean the same places, to within half a voxel."""
+        shift = np.abs(self.affine - other.affine) @ [*self.shape, 1]
+        close = shift.max() <= np.linalg.norm(self.affine[:3, :3], axis=0).min() / 2
+        same = self.surfaces == other.surfaces and self.shape == other.shape
+        return bool(same and close and np.array_equal(self.columns, other.columns))
+
+
+@dataclass(frozen=True)
+class Run:
+    """The files of one run."""
+
+    bold: tuple[str, ...]
+    """One image, or one for each hemisphere."""
+    events: str
+    timing: dict[str, Any]
+    """RepetitionTime, StartTime and VolumeTiming, as in a BIDS sidecar."""
+    confounds: str | None = None
+    brain_mask: str | None = None
+
+
+@dataclass(frozen=True)
+class Events:
+    """One run's events in time order."""
+
+    onsets: NDArray
+    durations: NDArray
+    conditions: NDArray
+    columns: dict[str, NDArray]
+    """Further columns that were asked for, as text."""
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Named sets of locations, which may overlap or be empty."""
+
+    space: Space
+    names: tuple[str, ...] = ()
+    sizes: NDArray = field(default_factory=_empty)
+    locations: NDArray = field(default_factory=_empty)
+    """Each region's, one after the other."""
+    in_view: NDArray = field(default_factory=_empty)
+    """The share of each region that lies in the images' field of view."""
+    reasons: tuple[str, ...] = ()
+    """Why a region is empty."""
+    from_atlas: bool = False
+    grey: NDArray = field(default_factory=_empty)
+    """The grey-matter probability of each location, if it is known."""
+
+    def members(self) -> list[NDArray]:
+        return np.split(self.locations, np.cumsum(self.sizes)[:-1]) if self.names else []
+
+
+@dataclass(frozen=True)
+class TrialPatterns:
+    """One participant's patterns. Arrays have a row for each trial unless they say otherwise."""
+
+    participant: str
+    space: Space
+    locations: NDArray
+    """For each column, ascending."""
+    patterns: NDArray
+    conditions: NDArray
+    runs: NDArray
+    blocks: NDArray
+    spans: NDArray
+    """When each trial's signal starts and ends, on one clock that keeps runs apart."""
+    n_volumes: NDArray
+    sessions: tuple[str, ...]
+    """For each run."""
+    noise: NDArray
+    """Samples of the spatial noise."""
+    scatter: NDArray
+    """2 x runs x columns, for selecting voxels: sums of squares within trials, and within rest."""
+    estimator: str
+    whole: str
+    """What to call all the columns together."""
+    background: NDArray
+    """An image of the participant, with a value for every location."""
+    descriptions: dict[str, dict[str, str]]
+    """For each further events column, each condition's value."""
+    quality: dict[str, Any]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Similarities:
+    """One participant's spaces. `matrices` is regions x conditions x conditions of 1 - distance."""
+
+    participant: str
+    regions: tuple[str, ...]
+    conditions: tuple[str, ...]
+    matrices: NDArray
+    distance: str
+    testable: bool = True
+    """False where correlations within a run stood in for the default distance."""
+    session_matrices: NDArray = field(default_factory=_empty)
+    """The matrices of the odd and of the even sessions, if there are several."""
+    classes: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ConditionPatterns:
+    """What the group level needs of one participant's voxels."""
+
+    participant: str
+    locations: NDArray
+    conditions: tuple[str, ...]
+    means: NDArray
+    """Locations x conditions."""
+    regions: Regions
+    """The usable locations of each region, with any selected voxels and the whole brain."""
+
+
+@dataclass(frozen=True)
+class SphereInputs:
+    """One participant's searchlight maps, and the patterns that group maps are made from."""
+
+    participant: str
+    space: Space
+    locations: NDArray
+    conditions: tuple[str, ...]
+    distance: str
+    testable: bool
+    present: NDArray
+    means: NDArray
+    """Locations x runs x conditions."""
+    names: tuple[str, ...]
+    maps: NDArray
+    chance: NDArray
+    """Each map's value when there is no effect, or NaN if it has none to test against."""
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A group's matrices, aligned by name. What someone lacks is NaN."""
+
+    participants: tuple[str, ...]
+    regions: tuple[str, ...]
+    conditions: tuple[str, ...]
+    dissimilarities: NDArray
+    """Participants x regions x conditions x conditions."""
+    distance: str
+    shared: NDArray
+    """The positions of the conditions that everyone has."""
+    untestable: str
+    """Why agreement between these matrices cannot be tested, if it cannot."""
+    sessions: NDArray
+    """Two stacks of dissimilarities, from separate sessions; or nothing."""
+    classes: dict[str, str]
+    descriptions: dict[str, dict[str, str]]
+    notes: tuple[str, ...]
+
+    @property
+    def shared_conditions(self) -> tuple[str, ...]:
+        return tuple(self.conditions[position] for position in self.shared)
+
+    def complete(self, matrices: NDArray | None = None) -> NDArray:
+        """The shared conditions' dissimilarities. A matrix with any gap becomes all NaN."""
+        matrices = self.dissimilarities if matrices is None else matrices
+        kept = matrices.take(self.shared, axis=-1).take(self.shared, axis=-2)
+        kept[np.isnan(kept).any(axis=(-2, -1))] = np.nan
+        return kept
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What one analysis found, beside its tables."""
+
+    name: str
+    arrays: dict[str, NDArray] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Everything that a stage hands over to be saved."""
+
+    findings: Findings
+    tables: dict[str, Table] = field(default_factory=dict)
+    maps: dict[str, tuple[Space, NDArray, NDArray]] = field(default_factory=dict)
+    """By name: the space, the locations and their values."""
