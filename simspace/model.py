@@ -31,6 +31,9 @@ class Space:
     structures: tuple[str, ...] = ()
     """CIFTI only: the brain structures in the file's order, with `structure_sizes` columns each."""
     structure_sizes: tuple[int, ...] = ()
+    points: dict[str, NDArray] = field(default_factory=dict)
+    """The coordinates of each surface whose mesh is known."""
+    faces: dict[str, NDArray] = field(default_factory=dict)
 
     @property
     def n_vertices(self) -> int:
@@ -39,6 +42,11 @@ class Space:
     @property
     def size(self) -> int:
         return self.n_vertices + int(np.prod(self.shape))
+
+    @property
+    def cell(self) -> NDArray:
+        """The extent in mm of one location along x, y and z, for drawing."""
+        return np.full(3, 3.0) if self.surfaces else np.abs(self.affine[:3, :3]).sum(axis=1)
 
     def surface_slices(self) -> dict[str, slice]:
         ends = np.cumsum(list(self.surfaces.values()))
@@ -49,11 +57,16 @@ class Space:
         return np.transpose(np.unravel_index(locations - self.n_vertices, self.shape, order="F"))
 
     def millimetres(self, locations: NDArray) -> NDArray:
-        """World coordinates, and NaN for vertices."""
+        """World coordinates; NaN on a surface without a mesh."""
         points, volume = np.full((len(locations), 3), np.nan), locations >= self.n_vertices
         if volume.any():
-            points[volume] = self.voxels(locations[volume]) @ self.affine[:3, :3].T
-        return points + self.affine[:3, 3]
+            voxels = self.voxels(locations[volume])
+            points[volume] = voxels @ self.affine[:3, :3].T + self.affine[:3, 3]
+        for name, part in self.surface_slices().items():
+            if name in self.points:
+                inside = (locations >= part.start) & (locations < part.stop)
+                points[inside] = self.points[name][locations[inside] - part.start]
+        return points
 
     def volume(self, values: NDArray) -> NDArray:
         """The voxels of one value for each location, as a 3D array."""
@@ -78,6 +91,31 @@ class Run:
     """RepetitionTime, StartTime and VolumeTiming, as in a BIDS sidecar."""
     confounds: str | None = None
     brain_mask: str | None = None
+
+
+@dataclass(frozen=True)
+class ParticipantFiles:
+    """Everything that a dataset holds for one participant's analysis."""
+
+    participant: str
+    runs: tuple[Run, ...] = ()
+    betas: tuple[str, ...] = ()
+    """Images estimated elsewhere, in place of runs."""
+    grey_matter: str | None = None
+    task: str = ""
+    space: str = ""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def reference(self) -> tuple[str, ...]:
+        """An image that shows the grid or the surfaces."""
+        return self.runs[0].bold if self.runs else self.betas[:1]
+
+    def paths(self) -> list[str]:
+        paths = [
+            p for run in self.runs for p in (*run.bold, run.events, run.confounds, run.brain_mask)
+        ]
+        return [path for path in (*paths, *self.betas, self.grey_matter) if path]
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,11 @@ MAX_RADIUS = 30
 
 DISTANCES = ("correlation", "cosine", "euclidean", "crossnobis")
 MEASURES = ("pearson", "spearman", "tau-a", "whitened-cosine")
+KINDS = ("similarity", "dissimilarity", "euclidean")
 WINDOW_ESTIMATORS = ("psc", "rest-z")
 WHOLE_BRAIN, ALL_REGIONS, SELECTED = "whole-brain", "all-regions", "selected"
+POOLED_REGIONS = (WHOLE_BRAIN, ALL_REGIONS, SELECTED)
+"""Regions that simspace adds to those that a user gives."""
 
 PRESETS: dict[str, dict[str, Any]] = {
     "shinkareva2011": {
@@ -232,6 +235,10 @@ class Settings:
     @property
     def event_lag(self) -> float:
         return (4.0 if self.estimator == "psc" else 0.0) if self.lag is None else self.lag
+
+    @property
+    def accuracy_alpha(self) -> float:
+        return 0.001 if self.accuracy_test == "binomial" else 0.05
 
     @property
     def drift_period(self) -> float:

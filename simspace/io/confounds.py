@@ -101,7 +101,9 @@ def _components(sheet: Sheet) -> list[str]:
     names, sidecar = _matching(sheet, r"a_?comp_?cor_?\d+"), Path(sheet.path).with_suffix(".json")
     if sidecar.exists():
         about = read_json(sidecar)
-        names = [name for name in names if about.get(name, {}).get("Mask", "combined") == "combined"]
+        names = [
+            name for name in names if about.get(name, {}).get("Mask", "combined") == "combined"
+        ]
     if not names:
         raise DataError(f"{sheet.path} has no a_comp_cor columns. Choose other --confounds.")
     return names

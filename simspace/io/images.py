@@ -66,7 +66,9 @@ def open_image(path: str | Path) -> Any:
         if image.get_data_dtype().kind not in "fiu" or min(shape) < 1:
             raise DataError(f"{file} does not hold real numbers. Use a magnitude image.")
         if file.name.endswith((".nii", ".nii.gz")):
-            _check_length(file, image.dataobj.offset + math.prod(shape) * image.dataobj.dtype.itemsize)
+            _check_length(
+                file, image.dataobj.offset + math.prod(shape) * image.dataobj.dtype.itemsize
+            )
     return image
 
 
@@ -98,7 +100,9 @@ def hemisphere(image: Any, path: str | Path) -> str:
     for structure, hints in ((LEFT, {"L", "lh", "left"}), (RIGHT, {"R", "rh", "right"})):
         if _GIFTI_STRUCTURES[structure] in stated or words & hints:
             return structure
-    raise DataError(f"{path} does not say which hemisphere it is. Put hemi-L or hemi-R in its name.")
+    raise DataError(
+        f"{path} does not say which hemisphere it is. Put hemi-L or hemi-R in its name."
+    )
 
 
 def space_of(image: Any, path: str | Path) -> Space:
@@ -129,7 +133,10 @@ def space_of(image: Any, path: str | Path) -> Space:
         names.append(str(name))
         sizes.append(len(part))
     return replace(
-        space, columns=np.concatenate(columns), structures=tuple(names), structure_sizes=tuple(sizes)
+        space,
+        columns=np.concatenate(columns),
+        structures=tuple(names),
+        structure_sizes=tuple(sizes),
     )
 
 
@@ -171,7 +178,9 @@ def in_template_space(path: str | Path) -> bool | None:
     header = getattr(open_image(path), "header", None)
     if not isinstance(header, nib.Nifti1Header):
         return None
-    return {1: False, 3: True, 4: True, 5: True}.get(int(header["sform_code"] or header["qform_code"]))
+    return {1: False, 3: True, 4: True, 5: True}.get(
+        int(header["sform_code"] or header["qform_code"])
+    )
 
 
 def read_meshes(paths: Sequence[str]) -> dict[str, tuple[NDArray, NDArray]]:
@@ -179,7 +188,9 @@ def read_meshes(paths: Sequence[str]) -> dict[str, tuple[NDArray, NDArray]]:
     meshes = {}
     for path in paths:
         image = open_image(path)
-        parts = image.agg_data(("pointset", "triangle")) if isinstance(image, nib.GiftiImage) else ()
+        parts = (
+            image.agg_data(("pointset", "triangle")) if isinstance(image, nib.GiftiImage) else ()
+        )
         if not parts or not all(len(part) for part in parts):
             raise DataError(f"{path} is not a surface mesh. Give a .surf.gii file.")
         meshes[hemisphere(image, path)] = parts
@@ -198,7 +209,9 @@ def write_map(base: Path, space: Space, values: NDArray) -> list[Path]:
         for structure, part in space.surface_slices().items():
             meta = nib.gifti.GiftiMetaData(AnatomicalStructurePrimary=_GIFTI_STRUCTURES[structure])
             image = nib.GiftiImage(meta=meta, darrays=[nib.gifti.GiftiDataArray(values[part])])
-            images[f"hemi-{'L' if structure == LEFT else 'R'}_{base.name}.func.gii"] = image.to_bytes()
+            images[f"hemi-{'L' if structure == LEFT else 'R'}_{base.name}.func.gii"] = (
+                image.to_bytes()
+            )
     else:
         image = nib.Nifti1Image(space.volume(values), space.affine)
         image.header.set_xyzt_units("mm")
@@ -217,4 +230,6 @@ def brain_models(space: Space) -> Any:
         vertex[names == name] = space.columns[names == name] - part.start
     if (vertex < 0).any():
         voxel[vertex < 0] = space.voxels(space.columns[vertex < 0])
-    return nib.cifti2.BrainModelAxis(names, voxel, vertex, space.affine, space.shape, space.surfaces)
+    return nib.cifti2.BrainModelAxis(
+        names, voxel, vertex, space.affine, space.shape, space.surfaces
+    )

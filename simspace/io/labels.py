@@ -38,6 +38,16 @@ def labels_beside(atlas: str | Path) -> Path | None:
     return next((file for file in candidates if file.exists()), None)
 
 
+def read_with(path: str | Path) -> list[Path]:
+    """Files that may be read along with this one: a label table, a sidecar, an image's header."""
+    file = Path(path)
+    if file.suffix == ".npz":
+        return []
+    partners = [file.with_suffix(suffix) for suffix in (".json", ".hdr", ".img", ".BRIK", ".HEAD")]
+    table = labels_beside(file) if file.name.endswith((".nii", ".nii.gz", ".gii")) else None
+    return [other for other in (table, *partners) if other and other != file and other.exists()]
+
+
 def _has_header(lines: list[str]) -> bool:
     for line in lines[:20]:
         words = {w.strip(' "').casefold().replace(" ", "_") for w in re.split(r"[\t;,|]", line)}
@@ -53,7 +63,9 @@ def _from_table(path: str | Path) -> list[tuple[int, str]]:
         (name for name in _INDEX if sheet.find(name) is not None and _numeric(sheet.texts(name))),
         next((name for name in _INDEX if sheet.find(name) is not None), "index"),
     )
-    indices = parse_numbers([[cell] for cell in sheet.texts(column)], str(path), sheet.lines).ravel()
+    indices = parse_numbers(
+        [[cell] for cell in sheet.texts(column)], str(path), sheet.lines
+    ).ravel()
     if (indices % 1 != 0).any():
         raise DataError(f"{path}: every row needs a whole number in its {column!r} column.")
     names = sheet.texts(*(name for name in _NAME if name != column))

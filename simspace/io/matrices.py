@@ -66,7 +66,9 @@ def read_model(path: str | Path) -> Matrices | Features:
     values = np.moveaxis(values, _square_axes(values), (-2, -1))
     conditions = next((_names(variables[k]) for k in _LABEL_KEYS if k in variables), ())
     participants, regions = (_names(variables.get(k, [])) for k in ("participants", "regions"))
-    if values.ndim == 3 and not (regions and len(participants) <= 1 and len(regions) == len(values)):
+    if values.ndim == 3 and not (
+        regions and len(participants) <= 1 and len(regions) == len(values)
+    ):
         values = values[:, None]
     values = values.reshape((1,) * (4 - values.ndim) + values.shape)
     for names, size in zip((participants, regions, conditions), values.shape):
@@ -81,7 +83,13 @@ def read_condition_labels(path: str | Path) -> tuple[str, ...]:
     if any(mark in line for line in lines[:1] for mark in "\t,;"):
         sheet = read_sheet(path)
         lines = [row[0] for row in (sheet.header, *sheet.rows)] if sheet.rows else sheet.header
-    headed = lines and lines[0].casefold() in ("condition", "label", "name", "trial_type", *_LABEL_KEYS)
+    headed = lines and lines[0].casefold() in (
+        "condition",
+        "label",
+        "name",
+        "trial_type",
+        *_LABEL_KEYS,
+    )
     return tuple(lines[1:] if headed else lines)
 
 
@@ -117,8 +125,10 @@ def _from_table(path: str | Path) -> Matrices | Features:
 def _bare(header: list[str], rows: list[list[str]]) -> bool:
     """Whether the 'labels' are only the first row and column of a symmetric matrix of numbers."""
     diagonal = {row[i + 1] for i, row in enumerate(rows)}
-    return bool(header[0]) and all(map(is_number, header)) and (
-        diagonal == {header[0]} or not all(cell.isdecimal() for cell in header[1:])
+    return (
+        bool(header[0])
+        and all(map(is_number, header))
+        and (diagonal == {header[0]} or not all(cell.isdecimal() for cell in header[1:]))
     )
 
 

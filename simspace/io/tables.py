@@ -61,7 +61,9 @@ def read_sheet(path: str | Path, expected: Sequence[str] = ()) -> Sheet:
         raise DataError(f"{path} is empty. It needs a header and a row for each entry.")
     wanted, filled = {_key(name) for name in expected}, [sum(map(bool, row)) for row in rows[:50]]
     named = (i for i, row in enumerate(rows[:50]) if filled[i] > 1 and wanted & set(map(_key, row)))
-    full = (i for i, count in enumerate(filled) if count >= max(0.6 * max(filled), min(2, max(filled))))
+    full = (
+        i for i, count in enumerate(filled) if count >= max(0.6 * max(filled), min(2, max(filled)))
+    )
     start = next(named, None)
     start = next(full) if start is None else start
     header = rows[start]

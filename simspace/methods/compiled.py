@@ -31,6 +31,8 @@ class _Cache(caching.FunctionCache):
 
 def compiled(function: Function) -> Function:
     """Compile on first use. The result releases the GIL, so threads can share the work."""
-    dispatcher = njit(nogil=True, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher = njit(nogil=True, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)(
+        function
+    )
     dispatcher._cache = _Cache(function)
     return dispatcher

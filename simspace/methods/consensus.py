@@ -45,7 +45,10 @@ def align(
         for g in turns[round_ == 0 :]:
             others = total - placed[g]
             found = match(z[g], others, seed + round_, effort=effort / 2, n_threads=n_threads)
-            if not round_ or found.correlation > matched_correlation(placed[g], others, same) + 1e-9:
+            if (
+                not round_
+                or found.correlation > matched_correlation(placed[g], others, same) + 1e-9
+            ):
                 orders[g] = np.argsort(found.permutation)
                 placed[g] = z[g][np.ix_(orders[g], orders[g])]
                 total, improved = others + placed[g], True

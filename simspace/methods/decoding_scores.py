@@ -47,7 +47,11 @@ def score(
     stack: NDArray, decoded: Decoded, request: Request, n_permutations: int, against_model: bool
 ) -> dict[str, Score]:
     """Score items, and the top k and categories if the request has them."""
-    kinds = ["item", *["top_k"] * (request.top_k > 1), *["category"] * (request.classes is not None)]
+    kinds = [
+        "item",
+        *["top_k"] * (request.top_k > 1),
+        *["category"] * (request.classes is not None),
+    ]
     n_participants, n_regions, n = decoded.scored.shape
     n_scored, rng = decoded.scored.sum(axis=2), np.random.default_rng(request.seed)
     # People who share a geometry make the same mistakes against a model, so they share its null.
@@ -147,8 +151,12 @@ def _rerun(
         if len(who) < 2:
             return
         order = orders[batch][:, who]
-        ours = stack[who, region][np.arange(len(who))[:, None, None], order[..., None], order[:, :, None]]
-        sides = (standardised(m).reshape(-1, n, n) for m in (ours, ours.sum(1, keepdims=True) - ours))
+        ours = stack[who, region][
+            np.arange(len(who))[:, None, None], order[..., None], order[:, :, None]
+        ]
+        sides = (
+            standardised(m).reshape(-1, n, n) for m in (ours, ours.sum(1, keepdims=True) - ours)
+        )
         matches = enumerated(*sides)[0].reshape(order.shape)
         items[batch, region] = (matches == np.arange(n)).sum(axis=(1, 2))
         if request.classes is not None:

@@ -47,7 +47,9 @@ def event_locked(sample: NDArray, onsets: NDArray, times: NDArray, nuisance: NDA
     x, y = (m - basis @ (basis.T @ m) for m in (bins.T, np.nan_to_num(sample.astype(np.float64))))
     y /= np.maximum(y.std(axis=0), 1e-3)
     gram = x.T @ x
-    return np.linalg.solve(gram + np.eye(len(gram)) * (0.05 * np.trace(gram) / len(gram) + 1e-9), x.T @ y)
+    return np.linalg.solve(
+        gram + np.eye(len(gram)) * (0.05 * np.trace(gram) / len(gram) + 1e-9), x.T @ y
+    )
 
 
 def typical_response(responses: NDArray) -> NDArray:

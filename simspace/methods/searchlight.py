@@ -68,14 +68,26 @@ class RunPatterns:
 
 
 def run_patterns(
-    patterns: NDArray, conditions: NDArray, runs: NDArray, distance: str
+    patterns: NDArray,
+    conditions: NDArray,
+    runs: NDArray,
+    distance: str,
+    trials: NDArray | slice = slice(None),
 ) -> tuple[NDArray, NDArray]:
     """The means that a distance needs, in single precision, and which of them are present."""
     crossed = distance == "crossnobis"
-    means, present = run_means(patterns, conditions, runs if crossed else np.zeros(len(runs)))
+    folds = runs if crossed else np.zeros(len(runs))
+    present = run_means(patterns[trials, :1], conditions, folds)[1]
     if crossed and (present.sum(axis=0) < 2).any():
         raise DataError("Crossnobis needs every condition in at least two runs.")
-    return without_offset(means, present, distance).astype(np.float32, copy=False), present
+    means = np.empty((patterns.shape[1], *present.shape), np.float32)
+    for part in batches(len(means), 8192):
+        own = run_means(patterns[trials, part], conditions, folds)[0]
+        # Correlation ignores each condition's offset, not each voxel's; it is removed below.
+        means[part] = own if distance == "correlation" else without_offset(own, present, distance)
+    if distance == "correlation":
+        means -= means.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return means, present
 
 
 def sphere_distances(source: RunPatterns, members: NDArray) -> NDArray:
@@ -174,7 +186,10 @@ def searchlight_distances(
 
     Given `models`, returns centres x model fits instead, and never holds all the distances.
     """
-    source, sweep = _source(patterns, conditions, runs, distance, spheres), Sweep(spheres, n_threads)
+    source, sweep = (
+        _source(patterns, conditions, runs, distance, spheres),
+        Sweep(spheres, n_threads),
+    )
     if models is not None:
         return model_maps(source, checked_group(models), measure, sweep)
     parts = sweep(

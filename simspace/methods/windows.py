@@ -35,7 +35,12 @@ class Windows:
         means = np.vstack([windows / self.counts[:, None] - rest, rest])
         weighted = [basis.T * weights for weights in self.weights]
         self.operator = np.vstack(
-            [means - means @ basis @ basis.T, np.full(len(basis), 1 / len(basis)), basis.T, *weighted]
+            [
+                means - means @ basis @ basis.T,
+                np.full(len(basis), 1 / len(basis)),
+                basis.T,
+                *weighted,
+            ]
         )
 
     def percent_change(self, sums: Sums) -> tuple[NDArray, NDArray]:
@@ -59,7 +64,9 @@ class Windows:
     def scatter(self, sums: Sums) -> NDArray:
         """Each voxel's sum of squares about the window means, within the windows."""
         n = len(self.counts)
-        between = sum(c * (row + sums.products[n]) ** 2 for c, row in zip(self.counts, sums.products))
+        between = sum(
+            c * (row + sums.products[n]) ** 2 for c, row in zip(self.counts, sums.products)
+        )
         return np.maximum(self._squares(sums, 1) - between, 0)
 
     def _squares(self, sums: Sums, which: int) -> NDArray:

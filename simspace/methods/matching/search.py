@@ -60,6 +60,11 @@ def _many_starts(problem: Problem, seed: int, budget: Budget) -> Found:
         match = _start(relaxation, index, np.random.default_rng([seed, index]))
         return problem.score(match), match
 
+    def refine(index: int) -> tuple[float, NDArray]:
+        walk = Walk(single, results[index][1], np.random.default_rng([seed, index, 1]))
+        match = _anneal(walk, hottest=0.06, sweeps=60)
+        return max(results[index], (problem.score(match), match), key=lambda pair: pair[0])
+
     def n_best(record: float) -> int:
         return sum(score >= record - 1e-9 * n * n for score, _ in results)
 
@@ -72,12 +77,6 @@ def _many_starts(problem: Problem, seed: int, budget: Budget) -> Found:
         if n_best(results[0][0]) >= _CONFIRMATIONS * max(1, budget.effort):
             break
     else:
-
-        def refine(index: int) -> tuple[float, NDArray]:
-            walk = Walk(single, results[index][1], np.random.default_rng([seed, index, 1]))
-            match = _anneal(walk, hottest=0.06, sweeps=60)
-            return max(results[index], (problem.score(match), match), key=lambda pair: pair[0])
-
         leaders = planned // 16 if n <= _LARGE else 0
         results[:leaders] = in_parallel(refine, range(leaders), budget.n_threads)
         results.sort(key=lambda result: -result[0])

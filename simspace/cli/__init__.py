@@ -1,0 +1,1 @@
+"""The commands: arguments to settings, progress and exit codes."""

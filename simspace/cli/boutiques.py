@@ -1,0 +1,73 @@
+"""The Boutiques descriptor, generated from the parser."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from simspace.version import __version__
+
+_NOT_INPUTS = ("help", "version", "bids_exec_spec")
+_EXIT_CODES = {
+    16: "The dataset is not valid BIDS",
+    17: "Unknown analysis level",
+    18: "The filters match nothing",
+    64: "Wrong usage",
+    65: "Bad data",
+    66: "An input is missing",
+    73: "The output cannot be created",
+    74: "Reading or writing failed",
+}
+
+
+def descriptor(parser: argparse.ArgumentParser, levels: Sequence[str]) -> str:
+    inputs = [
+        _input(action, levels) for action in parser._actions if action.dest not in _NOT_INPUTS
+    ]
+    content = {
+        "name": parser.prog,
+        "description": parser.description,
+        "tool-version": __version__,
+        "schema-version": "0.5",
+        "command-line": " ".join([parser.prog, *(item["value-key"] for item in inputs)]),
+        "inputs": inputs,
+        "output-files": [
+            {
+                "id": "results",
+                "name": "Results and reports",
+                "path-template": "[OUTPUT_DIR]",
+                "optional": True,
+            }
+        ],
+        "error-codes": [{"code": code, "description": text} for code, text in _EXIT_CODES.items()],
+        "custom": {"BIDSAppSpecVersion": "0.1.0"},
+    }
+    return json.dumps(content, indent=2)
+
+
+def _input(action: argparse.Action, levels: Sequence[str]) -> dict[str, Any]:
+    numeric = action.type in (int, float) or (action.metavar == "N" and action.type is not str)
+    is_file = action.metavar in ("FILE", "BIDS_DIR")
+    item = {
+        "id": action.dest,
+        "name": action.dest.replace("_", " "),
+        "description": action.help,
+        "type": "Flag"
+        if action.nargs == 0
+        else "Number"
+        if numeric
+        else "File"
+        if is_file
+        else "String",
+        "value-key": f"[{action.dest.upper()}]",
+        "optional": bool(action.option_strings),
+    }
+    if action.option_strings:
+        item["command-line-flag"] = next(flag for flag in action.option_strings if flag[1] == "-")
+    if choices := levels if action.dest == "analysis_level" else action.choices:
+        item["value-choices"] = list(choices)
+    if action.nargs == "+":
+        item["list"] = True
+    if numeric and action.type is not float:
+        item["integer"] = True
+    return item

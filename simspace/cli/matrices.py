@@ -1,0 +1,63 @@
+"""The `simspace-matrices` command: the group level from matrices alone."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from simspace.cli.arguments import Parser, resolve_resources, resolve_settings
+from simspace.cli.console import run_command
+from simspace.settings import GROUP, KINDS, MATCHING, MODELS, TESTS, names_in
+
+
+def build_parser() -> Parser:
+    parser = Parser("simspace-matrices", "STATIS, DEMOSS, models and their tests, from matrices.")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE",
+        help="TSV, CSV, .npz, .npy or .mat; files that share a sub- label are one person's sessions",
+    )  # fmt: skip
+    parser.add_argument(
+        "-o",
+        "--output-dir",
+        required=True,
+        metavar="OUTPUT_DIR",
+        help="where results and the report go",
+    )
+    parser.add_argument(
+        "--kind", choices=KINDS,
+        help="what the matrices hold; euclidean means plain distances, which DISTATIS squares "
+        "(default: from the diagonal)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--labels",
+        metavar="FILE",
+        help="the conditions of matrices that have no labels, one on each line",
+    )
+    parser.add_settings({*names_in(GROUP, MODELS, MATCHING, TESTS), "class_column"} - {"statis"})
+    parser.add_execution()
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(lambda: _run(build_parser().parse(argv)))
+
+
+def _run(args: argparse.Namespace) -> int:
+    from simspace.cli.jobs import matrices_job
+    from simspace.cli.levels import check_files, print_answers, run_group
+    from simspace.io.derivatives import check_output_folder, start_output_folder
+    from simspace.io.files import existing
+
+    output = Path(args.output_dir).absolute()
+    settings = resolve_settings(
+        args, no_classification=True, searchlight=None, statis="distances", model_column=()
+    )
+    paths = [str(existing(path).absolute()) for path in args.files]
+    labels = args.labels and str(existing(args.labels).absolute())
+    check_files(settings)
+    check_output_folder(output, [])
+    job = matrices_job(paths, args.kind, labels, settings, output)
+    start_output_folder(output, asdict(settings))
+    run_group(job, resolve_resources(args, output))
+    print_answers([job])
+    return 0

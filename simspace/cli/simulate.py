@@ -1,0 +1,52 @@
+"""The `simspace-simulate` command."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+from simspace.cli.arguments import Parser
+from simspace.cli.console import run_command
+from simspace.settings import flag
+from simspace.simulation.plan import DESIGNS, Simulation
+
+
+def build_parser() -> Parser:
+    parser = Parser("simspace-simulate", "Write a BIDS dataset with a planted truth.")
+    parser.add_argument("output_dir", metavar="OUTPUT_DIR", help="a new or empty folder")
+    for item in fields(Simulation):
+        text, default = item.metadata["help"], item.default
+        if isinstance(default, bool):
+            parser.add_argument(flag(item.name), action="store_true", help=text)
+        elif isinstance(default, tuple):
+            parser.add_argument(
+                flag(item.name),
+                type=int,
+                nargs=3,
+                default=default,
+                metavar="N",
+                help=f"{text} (default: {default})",
+            )
+        else:
+            choices = list(DESIGNS) if item.name == "design" else None
+            parser.add_argument(
+                flag(item.name),
+                type=type(default),
+                default=default,
+                choices=choices,
+                metavar=None if choices else "N",
+                help=f"{text} (default: {default})",
+            )
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    def work() -> int:
+        options = vars(build_parser().parse(argv))
+        from simspace.simulation.dataset import write_dataset
+
+        folder = Path(options.pop("output_dir"))
+        write_dataset(folder, Simulation(**options | {"shape": tuple(options["shape"])}))
+        print(f"Wrote {folder}. Its atlas and planted truth are in {folder / 'sourcedata'}.")
+        return 0
+
+    return run_command(work)

@@ -1,0 +1,49 @@
+"""Atlases by name, through nilearn's fetchers and its cache."""
+
+import gzip
+import re
+from pathlib import Path
+from typing import Any
+
+from simspace.errors import MissingInputError
+from simspace.io.files import atomic
+from simspace.io.tables import write_table
+
+_FETCHERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "aal": ("aal", {"version": "SPM12"}),
+    "destrieux": ("destrieux_2009", {}),
+    "harvard-oxford": ("harvard_oxford", {"atlas_name": "cort-maxprob-thr25-2mm"}),
+    "harvard-oxford-subcortical": ("harvard_oxford", {"atlas_name": "sub-maxprob-thr25-2mm"}),
+    "juelich": ("juelich", {"atlas_name": "maxprob-thr25-2mm"}),
+    **{
+        f"schaefer-{n}": ("schaefer_2018", {"n_rois": n, "resolution_mm": 2})
+        for n in range(100, 1001, 100)
+    },
+}
+
+
+def is_atlas_name(given: str) -> bool:
+    return given.casefold() in _FETCHERS and not Path(given).is_file()
+
+
+def fetch_atlas(name: str, folder: Path) -> str:
+    """Save the atlas with its table in `folder`, unless it is there, and return the image's path."""
+    base = f"atlas-{re.sub('-', '', name.casefold())}_space-MNI_dseg"
+    path = folder / f"{base}.nii.gz"
+    if not path.exists():
+        from nilearn import datasets, image
+
+        fetcher, arguments = _FETCHERS[name.casefold()]
+        try:
+            atlas = getattr(datasets, f"fetch_atlas_{fetcher}")(**arguments, verbose=0)
+        except OSError as error:
+            raise MissingInputError(
+                f"The atlas {name} is not in nilearn's cache and could not be downloaded ({error}). "
+                "Fetch it on a machine with a network and set NILEARN_DATA, or give its file."
+            ) from None
+        write_table(
+            folder / f"{base}.tsv", {key: atlas.lut[key].tolist() for key in ("index", "name")}
+        )
+        with atomic(path) as partial:
+            partial.write_bytes(gzip.compress(image.load_img(atlas.maps).to_bytes(), 1, mtime=0))
+    return str(path)

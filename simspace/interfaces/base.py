@@ -1,0 +1,123 @@
+"""What our interfaces share: inputs made from the settings, an honest cache key, and progress."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from simspace.interfaces.offline import base, offline
+from simspace.io.files import digest, fingerprint
+from simspace.io.labels import read_with
+from simspace.io.outcomes import save_outcome
+from simspace.model import Outcome
+from simspace.settings import DEFAULTS, OPTIONS, Settings
+from simspace.version import code_fingerprint
+
+File, traits = base.File, base.traits
+_LOG = logging.getLogger("simspace")
+_SECONDS_BETWEEN_REPORTS = 10
+
+
+def files(desc: str, **metadata: Any) -> Any:
+    return base.InputMultiObject(File(exists=True), desc=desc, **metadata)
+
+
+class Inputs(base.BaseInterfaceInputSpec):
+    num_threads = traits.Range(
+        low=1, value=1, usedefault=True, nohash=True, desc="threads to use; never changes a result"
+    )
+
+    def get_hashval(self, hash_method: str | None = None) -> tuple[Any, str]:
+        """Nipype knows files only by size and time, and code not at all. Add both."""
+        described, value = super().get_hashval(hash_method)
+        paths = [path for path in _paths(self.get_traitsfree()) if path.is_file()]
+        # Label tables and sidecars beside an input are read without being named.
+        paths += [other for path in paths for other in read_with(path)]
+        contents = [(str(path), digest(path)) for path in paths]
+        return described, fingerprint([value, code_fingerprint(), contents])
+
+
+def _paths(value: Any) -> Iterator[Path]:
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _paths(item)
+    elif isinstance(value, str) and Path(value).is_absolute():
+        yield Path(value)
+
+
+def inputs_with(*names: str) -> Any:
+    """An input specification that has these settings as traits, named like the flags."""
+    return type("SettingInputs", (Inputs,), {name: _trait(name) for name in names})
+
+
+def _trait(name: str) -> Any:
+    option, default = OPTIONS[name], DEFAULTS[name]
+    desc = option.help + ("" if default in (None, ()) else f" (default: {default})")
+    kind = {str: traits.Str, int: traits.Int, float: traits.Float, bool: traits.Bool}[option.type]
+    if option.choices:
+        return traits.Enum(*option.choices, desc=desc)
+    if default == ():
+        return files(desc) if option.is_path else base.InputMultiObject(traits.Str(), desc=desc)
+    return File(exists=True, desc=desc) if option.is_path else kind(desc=desc)
+
+
+class Outputs(base.TraitedSpec):
+    out_file = File(exists=True, desc="the main result, as a self-describing .npz")
+    result_files = traits.List(File(exists=True), desc="every result, with its JSON sidecar")
+
+
+class TableOutputs(Outputs):
+    table_file = File(exists=True, desc="the main table, if the analysis was possible")
+
+
+class Interface(base.SimpleInterface):
+    output_spec: Any = Outputs
+    fixed: ClassVar[dict[str, Any]] = {}
+    """Settings that this interface always uses."""
+
+    def __init__(self, **inputs: Any) -> None:
+        with offline():
+            super().__init__(**inputs)
+
+    def compute(self, folder: Path, settings: Settings) -> None:
+        raise NotImplementedError
+
+    def _run_interface(self, runtime: Any) -> Any:
+        from simspace.methods.parallel import serial_blas
+
+        given = {k: v for k, v in self.inputs.get_traitsfree().items() if k in OPTIONS}
+        with serial_blas():
+            self.compute(Path(runtime.cwd), Settings(**given | self.fixed))
+        return runtime
+
+    def given(self, name: str, otherwise: Any = None) -> Any:
+        value = getattr(self.inputs, name)
+        return value if base.isdefined(value) and value is not None else otherwise
+
+    def hand_over(
+        self, folder: Path, outcome: Outcome, table: str = "", first: Sequence[str] = ()
+    ) -> None:
+        """Save an outcome as the outputs, after any files that are saved already."""
+        saved = [*first, *save_outcome(folder, outcome)]
+        self._results |= {"out_file": saved[0], "result_files": saved}
+        if table in outcome.tables:
+            self._results["table_file"] = str(folder / f"{table}.tsv")
+
+
+class ProgressLog:
+    """Logs long work now and then, with the time left."""
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+        self.started = self.reported = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        if done == total:
+            self.started = now
+        elif now - self.reported >= _SECONDS_BETWEEN_REPORTS:
+            left, self.reported = (now - self.started) * (total - done) / done, now
+            _LOG.info(
+                "  %s: %d%%, about %d:%02d left", self.what, 100 * done / total, *divmod(left, 60)
+            )

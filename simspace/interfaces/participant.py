@@ -1,0 +1,251 @@
+"""The participant level. Stages are imported when a node runs, so building a graph is quick."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from simspace.errors import UsageError
+from simspace.interfaces.base import (
+    File,
+    Interface,
+    ProgressLog,
+    TableOutputs,
+    files,
+    inputs_with,
+    traits,
+)
+from simspace.interfaces.offline import base
+from simspace.io import archive
+from simspace.io.files import entity, stem
+from simspace.io.outcomes import save_value
+from simspace.model import Regions, Run, TrialPatterns
+from simspace.settings import PATTERNS, Settings, names_in
+
+_PATTERN_SETTINGS = [name for name in names_in(PATTERNS) if name != "preset"]
+_CLASSIFIER_SETTINGS = ("class_column", "folds", "test_items", "random_seed")
+
+
+def _images(desc: str) -> Any:
+    image = traits.Either(File(exists=True), traits.List(File(exists=True)))
+    pairs = "; a GIFTI run is a list of both hemispheres"
+    return base.InputMultiObject(image, mandatory=True, desc=desc + pairs)
+
+
+def _run_files(image: str | list[str]) -> tuple[str, ...]:
+    return (image,) if isinstance(image, str) else tuple(image)
+
+
+class _RoiMaskInputs(
+    inputs_with(
+        "mask",
+        "atlas",
+        "atlas_labels",
+        "sphere",
+        "split_hemispheres",
+        "split_plane",
+        "surface_mesh",
+    )  # type: ignore[misc]
+):
+    image_files = _images("the participant's images, of which the first shows the grid or mesh")
+    grey_matter_file = File(exists=True, desc="a map of grey-matter probability")
+
+
+class RoiMask(Interface):
+    """Bring masks, an atlas and spheres into a participant's images."""
+
+    input_spec = _RoiMaskInputs
+
+    def compute(self, folder: Path, settings: Settings) -> None:
+        from simspace.stages.regions import define_regions
+
+        regions = define_regions(
+            _run_files(self.inputs.image_files[0]), self.given("grey_matter_file"), settings
+        )
+        self._results["out_file"] = str(archive.save(folder / "regions.npz", regions))
+
+
+class _WithRegions(Interface):
+    def regions(self) -> Regions | None:
+        path = self.given("regions_file")
+        return archive.load(path, Regions) if path else None
+
+
+class _RunInputs(inputs_with(*set(_PATTERN_SETTINGS) - {"estimator"}, "grey_matter", "distance")):  # type: ignore[misc]
+    bold_files = _images("a 4D image for each run")
+    events_files = files("a BIDS events file for each run, or one for all", mandatory=True)
+    repetition_time = traits.Float(desc="seconds between volumes, unless `timing` gives it")
+    timing = traits.List(
+        traits.Dict(), desc="for each run, its sidecar's RepetitionTime, StartTime or VolumeTiming"
+    )
+    confounds_files = traits.List(
+        traits.Either(None, File(exists=True)), desc="fMRIPrep's confounds table for each run"
+    )
+    brain_mask_files = files("brain masks; their intersection is analysed")
+    regions_file = File(
+        exists=True, desc="from RoiMask; limits the voxels if there is no brain mask"
+    )
+    participant = traits.Str(desc="the participant's name (default: the first image's sub- label)")
+
+
+class _EstimatorInputs(_RunInputs, inputs_with("estimator")):  # type: ignore[misc]
+    pass
+
+
+class EstimatePatterns(_WithRegions):
+    """Estimate one participant's trial patterns, reading each run once."""
+
+    input_spec: Any = _EstimatorInputs
+
+    def compute(self, folder: Path, settings: Settings) -> None:
+        from simspace.stages.patterns import estimate_patterns
+
+        runs = self._runs()
+        label = entity(runs[0].bold[0], "sub")
+        who = self.given("participant", f"sub-{label}" if label else stem(runs[0].bold[0]))
+        progress = ProgressLog(f"{who} patterns")
+        found = estimate_patterns(
+            who, runs, self.regions(), settings, self.inputs.num_threads, progress
+        )
+        self._results["out_file"] = str(archive.save(folder / "trials.npz", found))
+
+    def _runs(self) -> list[Run]:
+        images, masks = self.inputs.bold_files, self.given("brain_mask_files", [])
+        common = {"RepetitionTime": self.given("repetition_time")}
+
+        def each(name: str, otherwise: Any) -> list[Any]:
+            values = self.given(name) or [otherwise]
+            if len(values) not in (1, len(images)):
+                raise UsageError(f"{name} needs one entry, or one for each of {len(images)} runs.")
+            return list(values) * (len(images) // len(values))
+
+        parts = zip(
+            images, each("events_files", None), each("timing", {}), each("confounds_files", None)
+        )
+        return [
+            Run(
+                _run_files(bold),
+                events,
+                common | timing,
+                confounds,
+                masks[index % len(masks)] if masks else None,
+            )
+            for index, (bold, events, timing, confounds) in enumerate(parts)
+        ]
+
+
+class PercentSignalChange(EstimatePatterns):
+    """Trial patterns as percent signal change, as in Shinkareva et al. (2011)."""
+
+    input_spec = _RunInputs
+    fixed: ClassVar[dict[str, Any]] = {"estimator": "psc"}
+
+
+class _ImportBetasInputs(
+    inputs_with("betas", "class_column", "model_column", "nuisance_events", "grey_matter")  # type: ignore[misc]
+):
+    participant = traits.Str(mandatory=True, desc="whose rows of the table to read")
+    image_files = files("the images that the table lists, so that a change to them is noticed")
+    regions_file = File(exists=True, desc="from RoiMask; limits the voxels")
+
+
+class ImportBetas(_WithRegions):
+    """Read patterns that SPM, FSL, AFNI or GLMsingle estimated."""
+
+    input_spec = _ImportBetasInputs
+
+    def compute(self, folder: Path, settings: Settings) -> None:
+        from simspace.stages.betas import import_betas
+
+        if not settings.betas:
+            raise UsageError("ImportBetas needs its `betas` table.")
+        found = import_betas(self.inputs.participant, settings.betas, self.regions(), settings)
+        self._results["out_file"] = str(archive.save(folder / "trials.npz", found))
+
+
+def _pattern_inputs(*names: str) -> Any:
+    shared = {
+        "patterns_file": File(exists=True, mandatory=True, desc="trial patterns"),
+        "regions_file": File(exists=True, desc="from RoiMask (default: the whole brain alone)"),
+    }
+    return type("PatternInputs", (inputs_with(*names),), shared)
+
+
+class _SimilarityInputs(
+    _pattern_inputs("distance", "select_voxels", "class_column", "model_column")
+):  # type: ignore[misc]
+    pass
+
+
+class _SimilarityOutputs(TableOutputs):
+    condition_patterns_file = File(exists=True, desc="each condition's mean pattern, for Statis")
+
+
+class Similarity(_WithRegions):
+    """One participant's similarity matrix in each region."""
+
+    input_spec = _SimilarityInputs
+    output_spec = _SimilarityOutputs
+
+    def compute(self, folder: Path, settings: Settings) -> None:
+        from simspace.stages.similarity import similarity_spaces
+
+        found = archive.load(self.inputs.patterns_file, TrialPatterns)
+        spaces, patterns, outcome = similarity_spaces(
+            found, self.regions(), settings, self.inputs.num_threads
+        )
+        saved = save_value(folder / "similarity.npz", spaces) + save_value(
+            folder / "patterns.npz", patterns
+        )
+        self.hand_over(folder, outcome, "regions", first=saved)
+        self._results["condition_patterns_file"] = str(folder / "patterns.npz")
+
+
+class _RoiClassifierInputs(
+    _pattern_inputs(*_CLASSIFIER_SETTINGS, "select_voxels", "accuracy_test", "n_permutations")  # type: ignore[misc]
+):
+    pass
+
+
+class RoiClassifier(_WithRegions):
+    """Cross-validated logistic regression in each region, with its permutation null."""
+
+    input_spec = _RoiClassifierInputs
+    output_spec = TableOutputs
+
+    def compute(self, folder: Path, settings: Settings) -> None:
+        from simspace.stages.classification import classify
+
+        found = archive.load(self.inputs.patterns_file, TrialPatterns, without=("noise",))
+        progress = ProgressLog(f"{found.participant} classification")
+        outcome = classify(found, self.regions(), settings, self.inputs.num_threads, progress)
+        self.hand_over(folder, outcome, "accuracy")
+
+
+class _SearchlightInputs(
+    _pattern_inputs(
+        *_CLASSIFIER_SETTINGS,
+        "searchlight",
+        "no_classification",
+        "distance",
+        "model",
+        "model_column",
+        "model_measure",
+    )  # type: ignore[misc]
+):
+    pass
+
+
+class Searchlight(_WithRegions):
+    """One participant's maps of accuracy, reliability and model fit."""
+
+    input_spec = _SearchlightInputs
+    output_spec = TableOutputs
+
+    def compute(self, folder: Path, settings: Settings) -> None:
+        from simspace.stages.searchlight import participant_searchlight
+
+        found = archive.load(self.inputs.patterns_file, TrialPatterns, without=("noise",))
+        progress = ProgressLog(f"{found.participant} searchlight")
+        spheres, outcome = participant_searchlight(
+            found, self.regions(), settings, self.inputs.num_threads, progress
+        )
+        self.hand_over(folder, outcome, "peaks", first=save_value(folder / "spheres.npz", spheres))

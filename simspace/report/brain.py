@@ -1,0 +1,125 @@
+"""Values on the brain, drawn from the data's own geometry, so that no template is needed."""
+
+import base64
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simspace.model import ConditionPatterns, Findings, Space
+from simspace.report.plots import canvas
+
+_VIEWS = (("sagittal", 0), ("coronal", 1), ("axial", 2))
+
+
+def cells(points: NDArray, cell: NDArray) -> tuple[NDArray, NDArray]:
+    """Each point's cell on a regular grid along x, y and z; and the grid's origin."""
+    origin = points.min(axis=0)
+    return np.rint((points - origin) / cell).astype(np.int64), origin
+
+
+def projections(
+    points: NDArray, cell: NDArray, values: NDArray, title: str, low: float | None = None
+) -> Any:
+    """Maximum-intensity projections over the brain's outline. NaN is left uncoloured."""
+    index, _ = cells(points, cell)
+    shape = index.max(axis=0) + 1
+    views = [(name, *np.delete(range(3), axis)) for name, axis in _VIEWS]
+    views = [view for view in views if min(shape[view[1]], shape[view[2]]) > 1] or views[-1:]
+    widths = [shape[across] * cell[across] for _, across, _ in views]
+    figure, panels = canvas(
+        2.1 * len(views) + 1, 2.4, 1, len(views), squeeze=False, width_ratios=widths
+    )
+    known = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    low = known.min() if low is None else low
+    for axes, (name, across, up) in zip(panels[0], views):
+        outline, peak = np.full((2, shape[up], shape[across]), np.nan)
+        outline[index[:, up], index[:, across]] = 0.2
+        np.fmax.at(peak, (index[:, up], index[:, across]), values)
+        style = {"origin": "lower", "aspect": cell[up] / cell[across]}
+        axes.imshow(outline, cmap="Greys", vmin=0, vmax=1, **style)
+        image = axes.imshow(
+            peak, cmap="viridis", vmin=low, vmax=max(known.max(), low + 1e-6), **style
+        )
+        axes.set_title(
+            name + (" (left on the left)" if across == 0 else " (front on the right)"), fontsize=8
+        )
+        axes.axis("off")
+    figure.colorbar(image, ax=panels[0].tolist(), label=title, shrink=0.8)
+    return figure
+
+
+def can_draw(own: ConditionPatterns) -> bool:
+    return set(own.regions.space.surfaces) <= set(own.regions.space.points)
+
+
+def by_region(own: ConditionPatterns, values: dict[str, float]) -> NDArray:
+    """A value for each of the participant's locations: the highest of its regions'."""
+    spread = np.full(len(own.locations), np.nan)
+    for name, members in zip(own.regions.names, own.regions.members()):
+        np.fmax.at(spread, np.searchsorted(own.locations, members), values.get(name, np.nan))
+    return spread
+
+
+def slices(space: Space, background: NDArray, locations: NDArray, labels: NDArray) -> Any:
+    """Slices of the participant's image along the grid's last axis, with regions in colour."""
+    from nibabel.orientations import apply_orientation, io_orientation
+
+    overlay = np.full(space.size, np.nan, np.float32)
+    overlay[locations] = labels
+    turn = io_orientation(space.affine)
+    image, overlay = (
+        apply_orientation(space.volume(v), turn) for v in (np.nan_to_num(background), overlay)
+    )
+    present = np.isfinite(overlay) if np.isfinite(overlay).any() else image != 0
+    axis = int(np.argmin(image.shape)) if min(image.shape) == 1 else 2
+    levels = np.flatnonzero(present.any(axis=tuple({0, 1, 2} - {axis})))
+    levels = np.unique(levels[np.linspace(0, len(levels) - 1, 8)[1:-1].round().astype(int)])
+    under, over = (
+        np.hstack([volume.take(level, axis).T for level in levels]) for volume in (image, overlay)
+    )
+    across, up = np.delete(space.cell, axis)
+    figure, axes = canvas(
+        7.2, float(np.clip(7.2 * len(under) * up / (under.shape[1] * across), 1, 3))
+    )
+    style = {"origin": "lower", "aspect": up / across}
+    axes.imshow(under, cmap="gray", vmax=np.percentile(under, 99.5) * 1.1, **style)
+    axes.imshow(over % 10, cmap="tab10", vmin=-0.5, vmax=9.5, alpha=0.5, **style)
+    axes.axis("off")
+    return figure
+
+
+def viewer_data(found: Findings) -> dict[str, Any]:
+    """The searchlight's maps, packed for the page's viewer."""
+    index, origin = cells(found.arrays["points"], found.arrays["cell"])
+    shape, maps = index.max(axis=0) + 1, []
+    for name in found.facts["maps"]:
+        values = np.nan_to_num(found.arrays[name])
+        low, high = float(values.min()), float(values.max())
+        p_values = [
+            found.arrays[key] for key in (f"{name}pvoxel", f"{name}pcluster") if key in found.arrays
+        ]
+        # The lowest bit marks significance, and the other fifteen hold the value.
+        levels = np.rint((values - low) / ((high - low) or 1) * 32766).astype("<u2") * 2 + 2
+        levels += np.min(p_values, axis=0) <= 0.05 if p_values else False
+        maps.append(
+            {
+                "name": name,
+                "low": low,
+                "high": high,
+                "tested": bool(p_values),
+                "levels": _packed(levels),
+            }
+        )
+    places = np.ravel_multi_index(tuple(index.T), shape).astype("<u4")
+    return {
+        "shape": shape.tolist(),
+        "origin": origin.tolist(),
+        "cell": found.arrays["cell"].tolist(),
+        "places": _packed(places),
+        "maps": maps,
+    }
+
+
+def _packed(values: NDArray) -> str:
+    return base64.b64encode(values.tobytes()).decode()

@@ -1,0 +1,108 @@
+"""A report as sections of text, figures and tables, and its self-contained HTML."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib import style
+
+from simspace.io.files import write_text
+from simspace.report.references import Methods
+from simspace.version import __version__
+
+_ROWS = 40
+_STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "image.interpolation": "none",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "simspace",
+    "text.parse_math": False,  # a label with dollar signs stays text
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    figure: Any
+    caption: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    caption: str
+    rows: pd.DataFrame
+
+
+@dataclass
+class Section:
+    """`answer` is the section's result in plain words; it also opens the page."""
+
+    title: str
+    answer: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    viewer: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    summary: str
+    sections: list[Section]
+    methods: Methods
+    notes: list[str]
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def answer(self) -> list[str]:
+        return [self.summary, *(line for section in self.sections for line in section.answer)]
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Our style, without touching the host's. Text stays text, so a missing glyph is harmless."""
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        yield
+
+
+def write_page(page: Page, folder: Path) -> tuple[Path, list[Path], list[Path]]:
+    """Write the page, its figures as vector files, and its citation files."""
+    figures, sources = [], {}
+    for picture in (picture for section in page.sections for picture in section.pictures):
+        svg = io.StringIO()
+        picture.figure.savefig(svg, format="svg", metadata={"Date": None}, dpi=300)
+        figures.append(write_text(folder / f"{picture.name}.svg", svg.getvalue()))
+        sources[picture.name] = base64.b64encode(svg.getvalue().encode()).decode()
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("simspace.report"), autoescape=True, trim_blocks=True
+    )
+    environment.filters["cell"] = _cell
+    html = environment.get_template("page.html").render(
+        page=page, sources=sources, most_rows=_ROWS, version=__version__
+    )
+    citations = [
+        write_text(folder / "CITATION.md", page.methods.markdown()),
+        write_text(folder / "CITATION.bib", page.methods.bibtex()),
+    ]
+    return write_text(folder / "report.html", html), figures, citations
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return "n/a"
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() or abs(value) >= 100 else f"{value:.3g}"
+    return str(value)

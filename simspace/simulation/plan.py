@@ -1,0 +1,55 @@
+"""What to simulate."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from simspace.errors import UsageError
+from simspace.settings import MAX_CONDITIONS
+
+DESIGNS = {"block": (8.0, 18.0, 0.0), "slow": (3.0, 10.0, 0.0), "rapid": (1.0, 3.0, 3.0)}
+"""Each design's trial duration, shortest time between onsets, and random addition to it."""
+
+
+def _option(default: Any, text: str) -> Any:
+    return field(default=default, metadata={"help": text})
+
+
+@dataclass(frozen=True)
+class Simulation:
+    participants: int = _option(6, "participants")
+    sessions: int = _option(1, "sessions of each participant")
+    runs: int = _option(6, "runs in each session")
+    conditions: int = _option(8, "conditions, in two categories")
+    repetitions: int = _option(1, "trials of each condition in each run")
+    design: str = _option("block", "8 s every 18 s, 3 s every 10 s, or 1 s every 3 to 6 s")
+    fixed_order: bool = _option(False, "the same trial order for every run and participant")
+    tr: float = _option(2.0, "the repetition time, in seconds")
+    shape: tuple[int, int, int] = _option((14, 16, 12), "the grid")
+    voxel_size: float = _option(3.0, "in mm")
+    regions: int = _option(8, "regions in the atlas")
+    informative: int = _option(3, "regions that hold the shared geometry; the rest are empty")
+    signal: float = _option(0.6, "the size of condition differences, in noise deviations")
+    autocorrelation: float = _option(0.3, "of the noise, from one volume to the next")
+    fmriprep: bool = _option(False, "also write derivatives as fMRIPrep does, with confounds")
+    surfaces: bool = _option(False, "add GIFTI and CIFTI data, meshes and atlases to those")
+    seed: int = _option(0, "the same seed gives the same dataset")
+
+    def __post_init__(self) -> None:
+        counts = (
+            self.participants,
+            self.sessions,
+            self.runs,
+            self.repetitions,
+            self.regions,
+            *self.shape,
+        )
+        if (
+            min(counts) < 1
+            or min(self.tr, self.voxel_size) <= 0
+            or min(self.seed, self.informative) < 0
+        ):
+            raise UsageError("Counts, sizes and the repetition time must be above zero.")
+        if not 2 <= self.conditions <= MAX_CONDITIONS or not -1 < self.autocorrelation < 1:
+            raise UsageError(
+                f"Give 2 to {MAX_CONDITIONS} conditions, and an autocorrelation below 1."
+            )

@@ -1,0 +1,1 @@
+"""One analysis step each, on typed values."""

@@ -1,0 +1,80 @@
+"""One participant: runs to similarity matrices, accuracies and maps."""
+
+from typing import Any
+
+from simspace.interfaces import (
+    EstimatePatterns,
+    ImportBetas,
+    PercentSignalChange,
+    RoiClassifier,
+    RoiMask,
+    Searchlight,
+    Similarity,
+)
+from simspace.interfaces.offline import engine
+from simspace.settings import Settings
+from simspace.workflows.nodes import NodeMaker, collect_results, identity, same
+
+_RUN_FIELDS = ("events_files", "repetition_time", "timing", "confounds_files", "brain_mask_files")
+
+
+def init_participant_wf(
+    settings: Settings | None = None,
+    name: str = "participant_wf",
+    n_threads: int = 1,
+    mem_gb: float = 2.0,
+) -> Any:
+    """Build the participant level.
+
+    Inputs of ``inputnode``
+        ``bold_files`` (or, under ``settings.betas``, the listed images), ``events_files``, and
+        ``repetition_time`` or ``timing``. Optional: ``participant``, ``confounds_files``,
+        ``brain_mask_files`` and ``grey_matter_file``. See `EstimatePatterns`.
+
+    Outputs of ``outputnode``
+        ``similarity_file``, ``condition_patterns_file``, ``trial_patterns_file`` and
+        ``result_files``; ``classification_file`` and ``accuracy_file`` unless classification is
+        off; ``searchlight_file`` if there is a searchlight.
+    """
+    settings = settings or Settings()
+    node = NodeMaker(settings, n_threads, mem_gb)
+    inputnode = identity(
+        "inputnode", ["participant", "bold_files", "grey_matter_file", *_RUN_FIELDS]
+    )
+    outputnode = identity(
+        "outputnode",
+        [
+            "similarity_file", "condition_patterns_file", "trial_patterns_file",
+            "classification_file", "accuracy_file", "searchlight_file", "result_files",
+        ],
+    )  # fmt: skip
+    regions = node(RoiMask, "regions")
+    if settings.betas:
+        patterns, run_fields = node(ImportBetas, "patterns"), [("bold_files", "image_files")]
+    else:
+        estimator = PercentSignalChange if settings.estimator == "psc" else EstimatePatterns
+        patterns, run_fields = node(estimator, "patterns"), same("bold_files", *_RUN_FIELDS)
+    analyses = [
+        (
+            node(Similarity, "similarity"),
+            [("out_file", "similarity_file"), *same("condition_patterns_file")],
+        )
+    ]
+    if not settings.no_classification:
+        outputs = [("out_file", "classification_file"), ("table_file", "accuracy_file")]
+        analyses.append((node(RoiClassifier, "classifier"), outputs))
+    if settings.searchlight:
+        analyses.append((node(Searchlight, "searchlight"), [("out_file", "searchlight_file")]))
+
+    workflow = engine.Workflow(name)
+    workflow.connect([
+        (inputnode, regions, [("bold_files", "image_files"), *same("grey_matter_file")]),
+        (inputnode, patterns, [*run_fields, *same("participant")]),
+        (regions, patterns, [("out_file", "regions_file")]),
+        (patterns, outputnode, [("out_file", "trial_patterns_file")]),
+        *((patterns, analysis, [("out_file", "patterns_file")]) for analysis, _ in analyses),
+        *((regions, analysis, [("out_file", "regions_file")]) for analysis, _ in analyses),
+        *((analysis, outputnode, outputs) for analysis, outputs in analyses),
+        *collect_results([analysis for analysis, _ in analyses], outputnode),
+    ])  # fmt: skip
+    return workflow
