@@ -9,6 +9,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +32,24 @@ class Share:
     memory: int
 
 
+def load_libraries() -> None:
+    """Import what every job needs once, before workers fork."""
+    for module in ("workflows.published", "report.participant", "stages.classification"):
+        import_module(f"simspace.{module}")
+
+
+def compile_classifier() -> None:
+    """After an install this takes seconds, which every worker would otherwise spend."""
+    from simspace.methods.classification import classify_rois
+
+    classify_rois([[0.0], [1.0], [0.0], [1.0]], [0, 1, 0, 1], [0, 0, 1, 1], {"any": [0]})
+
+
 def run_jobs(jobs: Sequence[Job], resources: Resources, share: Share) -> dict[str, SimspaceError]:
     """Run every job, whatever happens to the others, and return the failures by owner."""
     if not jobs:
         return {}
-    import simspace.report.participant  # noqa: F401  # loaded once, before workers fork
-
-    build_graph(jobs[0], share)
+    load_libraries()
     if resources.plugin:
         return _run_with_plugin(jobs, resources, share)
     failures, started = {}, time.monotonic()

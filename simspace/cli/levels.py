@@ -9,8 +9,9 @@ from pathlib import Path
 
 from simspace.cli.arguments import Resources, resolve_resources, resolve_settings
 from simspace.cli.console import LOG
-from simspace.cli.execution import Share, build_graph, run_jobs
+from simspace.cli.execution import Share, build_graph, compile_classifier, load_libraries, run_jobs
 from simspace.cli.jobs import Job, group_job, recipe_of, report_job
+from simspace.cli.processes import meanwhile
 from simspace.cli.slurm import write_slurm_jobs
 from simspace.cli.survey import Survey, describe, find_jobs, inspect, share_resources
 from simspace.dataset.atlases import fetch_atlas, is_atlas_name
@@ -44,7 +45,11 @@ def run_levels(args: argparse.Namespace) -> int:
         )
         planning = args.dry_run or args.write_slurm
         stale = [who for who, job in survey.jobs.items() if planning or not job.is_done()]
-        inspect(survey, stale, resources.cores)
+        computing = bool(stale) and not planning and resources.cores > 1
+        with meanwhile(compile_classifier, computing and not settings.no_classification):
+            inspect(survey, stale, resources.cores)
+            if computing:
+                load_libraries()
     if survey.previews and with_group:
         from simspace.stages.preflight import check_group_inputs
 

@@ -9,12 +9,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from simspace.cli.console import run_command, storage_error
 from simspace.errors import SimspaceError
 
 Result = TypeVar("Result")
+# Forked workers inherit the libraries that are loaded, which takes seconds off each.
+_CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
 def attempt_each(
@@ -24,9 +27,9 @@ def attempt_each(
     if min(n_processes, len(tasks)) <= 1:
         yield from enumerate(_attempt(work, task) for task in tasks)
         return
-    # Forked workers inherit the libraries that are loaded, which takes seconds off each.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(min(n_processes, len(tasks)), context, _start_worker, (os.getpid(),))
+    pool = ProcessPoolExecutor(
+        min(n_processes, len(tasks)), _CONTEXT, _start_worker, (os.getpid(),)
+    )
     died = SimspaceError(
         "A worker process was killed, perhaps for lack of memory. Run the same command again, "
         "with a lower --nprocs or --mem; finished results are kept."
@@ -40,6 +43,17 @@ def attempt_each(
         raise died from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object], enabled: bool) -> Iterator[None]:
+    """Do optional work, such as filling a cache, in another process while the block runs."""
+    process = _CONTEXT.Process(target=work, daemon=True)
+    if enabled:
+        process.start()
+    yield
+    if enabled:
+        process.join()
 
 
 def _attempt(work: Callable[..., Result], task: tuple[Any, ...]) -> Result | SimspaceError:

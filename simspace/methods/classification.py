@@ -95,7 +95,7 @@ def classify_regions(
     by_width = defaultdict(list)
     for index, columns in enumerate(regions):
         if len(columns):
-            by_width[min(-(-len(columns) // 16) * 16, n_trials)].append(index)
+            by_width[min(len(columns) // 8 * 8 + 7, n_trials - 1)].append(index)
 
     def run(job: tuple[int, list[int]]) -> None:
         width, indices = job
@@ -119,7 +119,7 @@ def cross_validate(features: NDArray, plan: Plan) -> tuple[NDArray, NDArray]:
     predictions = np.full((len(features), n_trials), -1)
     for split in plan.splits:
         labels = plan.labellings[split.rows]
-        guesses = predict(features, split.train, split.test, labels[:, split.train])
+        guesses = predict(features, split.train, split.test, labels[:, split.train], split.rows > 0)
         shares = plan.shares[np.ix_(split.rows, split.test)]
         accuracy[:, split.rows] += ((guesses == labels[:, split.test]) * shares).sum(axis=2)
         if split.rows[0] == 0:

@@ -36,3 +36,8 @@ def compiled(function: Function) -> Function:
     )
     dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def inlined(function: Function) -> Function:
+    """A part of a compiled function in the same file, optimised once along with its caller."""
+    return njit(inline="always")(function)

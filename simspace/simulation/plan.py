@@ -18,7 +18,7 @@ def _option(default: Any, text: str) -> Any:
 class Simulation:
     participants: int = _option(6, "participants")
     sessions: int = _option(1, "sessions of each participant")
-    runs: int = _option(6, "runs in each session")
+    runs: int = _option(4, "runs in each session")
     conditions: int = _option(8, "conditions, in two categories")
     repetitions: int = _option(1, "trials of each condition in each run")
     design: str = _option("block", "8 s every 18 s, 3 s every 10 s, or 1 s every 3 to 6 s")

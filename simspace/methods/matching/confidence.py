@@ -38,7 +38,10 @@ def label_probabilities(
         sweeps = count * (40 if n <= 300 else 2)
         walk.run(np.full(sweeps, temperature), 1, n * n if n <= 300 else n)
         probabilities += walk.visits * (count / _CHAINS / sweeps)
-    return probabilities
+    # Labels that were never drawn are still ranked, by what taking them would cost.
+    walk = Walk(single, starts[0], rng)
+    probabilities[:, walk.match] += 1e-9 / (1 + np.maximum(walk.losses(), 0).astype(np.float64))
+    return probabilities / probabilities.sum(axis=1, keepdims=True)
 
 
 def noise_temperature(ours: NDArray, theirs: NDArray, log_matches: float) -> float:
