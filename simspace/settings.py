@@ -266,10 +266,11 @@ def _checked(name: str, value: Any, default: Any) -> Any:
         return None
     if option.type is str:
         if value is None or (option.choices and value not in option.choices):
-            raise UsageError(f"{flag(name)} cannot be {value!r}; use one of: {', '.join(option.choices)}")
+            raise UsageError(f"{flag(name)} must be {' or '.join(option.choices) or 'text'}.")
         return str(value)
     low, high = option.bounds
-    if not isinstance(value, Real) or not low <= float(value) <= high or option.type(value) != value:
+    in_range = isinstance(value, Real) and low <= float(value) <= high
+    if not (in_range and option.type(value) == value):
         wanted = "true or false" if option.type is bool else f"a number from {low:g} to {high:g}"
         raise UsageError(f"{flag(name)} must be {wanted}, not {value!r}.")
     return option.type(value)

@@ -64,7 +64,7 @@ class Parser(argparse.ArgumentParser):
         )  # fmt: skip
         group.add_argument(
             "--mem", "--mem-mb", type=_memory, metavar="SIZE",
-            help="memory to stay within, such as 8G; a plain number is in MB (default: all allowed)",
+            help="memory to stay within, such as 8G, or a number of MB (default: all allowed)",
         )  # fmt: skip
         group.add_argument(
             "-w", "--work-dir", metavar="DIR",
@@ -73,7 +73,7 @@ class Parser(argparse.ArgumentParser):
         )  # fmt: skip
         group.add_argument(
             "--config-file", metavar="FILE",
-            help="settings as JSON, such as an earlier run's logs/settings.json; flags override them",
+            help="settings as JSON, such as a run's logs/settings.json; flags override them",
         )  # fmt: skip
         return group
 
@@ -141,8 +141,8 @@ def _plugin(given: str | None) -> tuple[str | None, dict[str, Any]]:
     plugin = next((plugin for plugin in known if plugin.casefold() == name.casefold()), None)
     if given and not plugin:
         raise UsageError(
-            f"--use-plugin {given}: the plugin must be one of {', '.join(known)}. To queue all jobs "
-            "at once, use --write-slurm."
+            f"--use-plugin {given}: the plugin must be one of {', '.join(known)}. To queue all jobs"
+            " at once, use --write-slurm."
         )
     return plugin, spec.get("plugin_args") or {}
 

@@ -48,7 +48,7 @@ def descriptor(parser: argparse.ArgumentParser, levels: Sequence[str]) -> str:
 def _input(action: argparse.Action, levels: Sequence[str]) -> dict[str, Any]:
     numeric = action.type in (int, float) or (action.metavar == "N" and action.type is not str)
     is_file = action.metavar in ("FILE", "BIDS_DIR")
-    item = {
+    item: dict[str, Any] = {
         "id": action.dest,
         "name": action.dest.replace("_", " "),
         "description": action.help,

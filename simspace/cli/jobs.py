@@ -50,9 +50,10 @@ class Job:
 
 def participant_job(files: ParticipantFiles, own: Settings, output: Path, recipe: str) -> Job:
     runs = files.runs
+    images: list[Any] = [list(run.bold) for run in runs]
     inputs = {
         "participant": files.participant,
-        "bold_files": [list(run.bold) for run in runs] or list(files.betas),
+        "bold_files": images or list(files.betas),
         "events_files": [run.events for run in runs],
         "timing": [run.timing for run in runs],
         "confounds_files": [run.confounds for run in runs],

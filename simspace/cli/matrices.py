@@ -14,7 +14,7 @@ def build_parser() -> Parser:
     parser = Parser("simspace-matrices", "STATIS, DEMOSS, models and their tests, from matrices.")
     parser.add_argument(
         "files", nargs="+", metavar="FILE",
-        help="TSV, CSV, .npz, .npy or .mat; files that share a sub- label are one person's sessions",
+        help="TSV, CSV, .npz, .npy or .mat; files with one sub- label are one person's sessions",
     )  # fmt: skip
     parser.add_argument(
         "-o",

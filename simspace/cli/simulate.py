@@ -45,7 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         from simspace.simulation.dataset import write_dataset
 
         folder = Path(options.pop("output_dir"))
-        write_dataset(folder, Simulation(**options | {"shape": tuple(options["shape"])}))
+        options["shape"] = tuple(options["shape"])
+        write_dataset(folder, Simulation(**options))
         print(f"Wrote {folder}. Its atlas and planted truth are in {folder / 'sourcedata'}.")
         return 0
 

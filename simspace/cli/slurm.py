@@ -19,7 +19,8 @@ _SUBMIT = """#!/bin/bash
 set -euo pipefail
 cd "$(dirname "$0")"
 array=$(sbatch --parsable "$@" participants.sbatch)
-group=$(sbatch --parsable --dependency="afterok:${array%%;*}" --kill-on-invalid-dep=yes "$@" group.sbatch)
+after="afterok:${array%%;*}"
+group=$(sbatch --parsable --dependency="$after" --kill-on-invalid-dep=yes "$@" group.sbatch)
 echo "participants: $array"
 echo "group: $group"
 """

@@ -122,11 +122,13 @@ def describe(survey: Survey) -> str:
         job = survey.jobs.get(participant)
         state = " (up to date)" if job and job.is_done() else ""
         lines.append(
-            f"{participant}{state}: {len(seen.runs)} runs, {seen.n_patterns} patterns, {seen.n_voxels} voxels"
+            f"{participant}{state}: {len(seen.runs)} runs, {seen.n_patterns} patterns,"
+            f" {seen.n_voxels} voxels"
         )
         lines += [
-            f"  {run['run']}: {run['volumes']} volumes of {run['repetition_time']:g} s, "
-            f"{run['excluded']} excluded, {sum(run['counts'].values())} trials, {run['dropped']} dropped"
+            f"  {run['run']}: {run['volumes']} volumes of {run['repetition_time']:g} s,"
+            f" {run['excluded']} excluded, {sum(run['counts'].values())} trials, {run['dropped']}"
+            " dropped"
             for run in seen.runs
         ]
         lines.append(

@@ -27,7 +27,7 @@ def is_atlas_name(given: str) -> bool:
 
 
 def fetch_atlas(name: str, folder: Path) -> str:
-    """Save the atlas with its table in `folder`, unless it is there, and return the image's path."""
+    """Save the atlas with its table in `folder`, unless it is there, and return its path."""
     base = f"atlas-{re.sub('-', '', name.casefold())}_space-MNI_dseg"
     path = folder / f"{base}.nii.gz"
     if not path.exists():
@@ -38,8 +38,8 @@ def fetch_atlas(name: str, folder: Path) -> str:
             atlas = getattr(datasets, f"fetch_atlas_{fetcher}")(**arguments, verbose=0)
         except OSError as error:
             raise MissingInputError(
-                f"The atlas {name} is not in nilearn's cache and could not be downloaded ({error}). "
-                "Fetch it on a machine with a network and set NILEARN_DATA, or give its file."
+                f"The atlas {name} is not in nilearn's cache and could not be downloaded ({error})."
+                " Fetch it on a machine with a network and set NILEARN_DATA, or give its file."
             ) from None
         write_table(
             folder / f"{base}.tsv", {key: atlas.lut[key].tolist() for key in ("index", "name")}

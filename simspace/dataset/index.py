@@ -1,7 +1,7 @@
 """One participant's files in a BIDS folder, with entities parsed by pybids.
 
 Only the wanted participant's folders are listed, and only file names are parsed. So the cost does
-not grow with the dataset, and neither a parent folder's name nor a broken sidecar elsewhere matters.
+not grow with the dataset, and a parent folder's name or someone else's broken file is harmless.
 """
 
 import os

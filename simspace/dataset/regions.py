@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from simspace.dataset.choice import NATIVE_SPACES, declared_space
 from simspace.errors import DataError, MissingInputError
@@ -16,7 +17,7 @@ _PLACEHOLDER = re.compile(r"\{(subject|participant|participant_label)\}")
 def for_participant(settings: Settings, files: ParticipantFiles, everyone: list[str]) -> Settings:
     """The settings with only this participant's masks, atlases and meshes, as real paths."""
     label = files.participant.removeprefix("sub-")
-    own = {}
+    own: dict[str, Any] = {}
     for name in ("mask", "atlas", "surface_mesh"):
         given = getattr(settings, name)
         paths = [_PLACEHOLDER.sub(lambda _: label, path) for path in given]

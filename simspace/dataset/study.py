@@ -66,15 +66,15 @@ class Study:
         wanted = sorted({"sub-" + p.removeprefix("sub-") for p in self.settings.participant_label})
         if unknown := [participant for participant in wanted if participant not in found]:
             raise NothingMatchedError(
-                f"{self.root} has no {', '.join(unknown)}. It has {', '.join(found[:20]) or 'nobody'}"
-                f"{', ...' if len(found) > 20 else ''}."
+                f"{self.root} has no {', '.join(unknown)}. It has"
+                f" {', '.join(found[:20]) or 'nobody'}{', ...' if len(found) > 20 else ''}."
             )
         return wanted or found
 
     def files(self, participant: str) -> ParticipantFiles:
         if self.betas:
-            images = tuple(dict.fromkeys(b.file for b in self.betas.betas(participant, [])))
-            return ParticipantFiles(participant, betas=images)
+            listed = tuple(dict.fromkeys(b.file for b in self.betas.betas(participant, [])))
+            return ParticipantFiles(participant, betas=listed)
         source = [file for index in self.sources for file in index.files(participant)]
         derived = [file for index in self.derived for file in index.files(participant)]
         own = [file for file in source if file.path.is_relative_to(self.root / participant)]
@@ -147,8 +147,8 @@ class Study:
             timed = {f.entities.get("task", "") for f in images if _inherited(f, source + derived)}
             if len(timed) > 1:
                 raise UsageError(
-                    f"The dataset has several tasks: {', '.join(sorted(timed))}. Choose with --task; "
-                    "name more than one to pool their runs."
+                    f"The dataset has several tasks: {', '.join(sorted(timed))}. Choose with"
+                    " --task; name more than one to pool their runs."
                 )
             if timed:
                 notes.append(f"Left out tasks without events: {', '.join(sorted(tasks - timed))}.")

@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from simspace.interfaces.offline import base, offline
 from simspace.io.files import digest, fingerprint
@@ -15,6 +15,7 @@ from simspace.settings import DEFAULTS, OPTIONS, Settings
 from simspace.version import code_fingerprint
 
 File, traits = base.File, base.traits
+Spec = TypeVar("Spec", bound=type)
 _LOG = logging.getLogger("simspace")
 _SECONDS_BETWEEN_REPORTS = 10
 
@@ -46,9 +47,14 @@ def _paths(value: Any) -> Iterator[Path]:
         yield Path(value)
 
 
-def inputs_with(*names: str) -> Any:
-    """An input specification that has these settings as traits, named like the flags."""
-    return type("SettingInputs", (Inputs,), {name: _trait(name) for name in names})
+def with_settings(*names: str) -> Callable[[Spec], Spec]:
+    """Give an input specification these settings as traits, named like the flags."""
+
+    def decorate(spec: Spec) -> Spec:
+        added = {name: _trait(name) for name in names} | {"__module__": spec.__module__}
+        return cast(Spec, type(spec.__name__, (spec,), added))
+
+    return decorate
 
 
 def _trait(name: str) -> Any:

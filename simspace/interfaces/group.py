@@ -1,16 +1,16 @@
 """The group level. It reads only what the participant level published, or users' matrices."""
 
 from pathlib import Path
-from typing import Any
 
 from simspace.interfaces.base import (
     File,
+    Inputs,
     Interface,
     ProgressLog,
     TableOutputs,
     files,
-    inputs_with,
     traits,
+    with_settings,
 )
 from simspace.io import archive
 from simspace.io.matrices import read_condition_labels
@@ -30,17 +30,15 @@ _STACKING = (
 )
 
 
-def _matrix_inputs(*names: str) -> Any:
-    shared = {
-        "in_files": files(
-            "Similarity's outputs, labelled matrices (TSV, CSV, .npz, .npy, .mat), or "
-            "StackMatrices's output",
-            mandatory=True,
-        ),
-        "kind": traits.Enum(*KINDS, desc="what plain matrices hold (default: from the diagonal)"),
-        "labels_file": File(exists=True, desc="the conditions of matrices that have no labels"),
-    }
-    return type("MatrixInputs", (inputs_with(*_STACKING, *names),), shared)
+@with_settings(*_STACKING)
+class _MatrixInputs(Inputs):
+    in_files = files(
+        "Similarity's outputs, labelled matrices (TSV, CSV, .npz, .npy, .mat), or "
+        "StackMatrices's output",
+        mandatory=True,
+    )
+    kind = traits.Enum(*KINDS, desc="what plain matrices hold (default: from the diagonal)")
+    labels_file = File(exists=True, desc="the conditions of matrices that have no labels")
 
 
 class _OnMatrices(Interface):
@@ -56,14 +54,10 @@ class _OnMatrices(Interface):
         return stack_matrices(paths, settings, self.given("kind"), names, self.inputs.num_threads)
 
 
-class _StackInputs(_matrix_inputs()):  # type: ignore[misc]
-    pass
-
-
 class StackMatrices(_OnMatrices):
     """Align everyone's matrices by name, and export them for rsatoolbox."""
 
-    input_spec = _StackInputs
+    input_spec = _MatrixInputs
 
     def compute(self, folder: Path, settings: Settings) -> None:
         from simspace.stages.export import export_rdms
@@ -78,7 +72,8 @@ class StackMatrices(_OnMatrices):
         self.hand_over(folder, outcome, "alignment", first=saved)
 
 
-class _StatisInputs(_matrix_inputs(*_TESTS, "statis", "grey_matter", "model")):  # type: ignore[misc]
+@with_settings(*_TESTS, "statis", "grey_matter", "model")
+class _StatisInputs(_MatrixInputs):
     pattern_files = files("Similarity's condition patterns, for statis='patterns'")
 
 
@@ -96,9 +91,8 @@ class Statis(_OnMatrices):
         )
 
 
-class _DemossInputs(
-    _matrix_inputs(*_TESTS, "model", "match_models", "top_k", "overlap", "anchors")
-):  # type: ignore[misc]
+@with_settings(*_TESTS, "model", "match_models", "top_k", "overlap", "anchors")
+class _DemossInputs(_MatrixInputs):
     pass
 
 
@@ -116,7 +110,8 @@ class Demoss(_OnMatrices):
         self.hand_over(folder, outcome, "demoss")
 
 
-class _ModelInputs(_matrix_inputs(*_TESTS, "model", "model_measure")):  # type: ignore[misc]
+@with_settings(*_TESTS, "model", "model_measure")
+class _ModelInputs(_MatrixInputs):
     pass
 
 
@@ -135,9 +130,8 @@ class ModelComparison(_OnMatrices):
         )
 
 
-class _DifferencesInputs(
-    _matrix_inputs(*_TESTS, "group_column", "covariate", "nuisance", "participants_file")
-):  # type: ignore[misc]
+@with_settings(*_TESTS, "group_column", "covariate", "nuisance", "participants_file")
+class _DifferencesInputs(_MatrixInputs):
     pass
 
 
@@ -153,7 +147,8 @@ class IndividualDifferences(_OnMatrices):
         self.hand_over(folder, outcome, "differences")
 
 
-class _GroupAccuracyInputs(inputs_with("accuracy_test")):  # type: ignore[misc]
+@with_settings("accuracy_test")
+class _GroupAccuracyInputs(Inputs):
     in_files = files("each participant's RoiClassifier output", mandatory=True)
 
 
@@ -170,7 +165,8 @@ class GroupAccuracy(Interface):
         self.hand_over(folder, group_accuracy(results, settings), "accuracy")
 
 
-class _GroupSearchlightInputs(inputs_with(*_TESTS, "searchlight")):  # type: ignore[misc]
+@with_settings(*_TESTS, "searchlight")
+class _GroupSearchlightInputs(Inputs):
     in_files = files("each participant's Searchlight output", mandatory=True)
     pattern_files = files("Similarity's condition patterns; the first one's regions name the peaks")
 

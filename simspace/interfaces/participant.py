@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 from simspace.errors import UsageError
 from simspace.interfaces.base import (
     File,
+    Inputs,
     Interface,
     ProgressLog,
     TableOutputs,
     files,
-    inputs_with,
     traits,
+    with_settings,
 )
 from simspace.interfaces.offline import base
 from simspace.io import archive
@@ -34,17 +35,16 @@ def _run_files(image: str | list[str]) -> tuple[str, ...]:
     return (image,) if isinstance(image, str) else tuple(image)
 
 
-class _RoiMaskInputs(
-    inputs_with(
-        "mask",
-        "atlas",
-        "atlas_labels",
-        "sphere",
-        "split_hemispheres",
-        "split_plane",
-        "surface_mesh",
-    )  # type: ignore[misc]
-):
+@with_settings(
+    "mask",
+    "atlas",
+    "atlas_labels",
+    "sphere",
+    "split_hemispheres",
+    "split_plane",
+    "surface_mesh",
+)
+class _RoiMaskInputs(Inputs):
     image_files = _images("the participant's images, of which the first shows the grid or mesh")
     grey_matter_file = File(exists=True, desc="a map of grey-matter probability")
 
@@ -69,7 +69,8 @@ class _WithRegions(Interface):
         return archive.load(path, Regions) if path else None
 
 
-class _RunInputs(inputs_with(*set(_PATTERN_SETTINGS) - {"estimator"}, "grey_matter", "distance")):  # type: ignore[misc]
+@with_settings(*set(_PATTERN_SETTINGS) - {"estimator"}, "grey_matter", "distance")
+class _RunInputs(Inputs):
     bold_files = _images("a 4D image for each run")
     events_files = files("a BIDS events file for each run, or one for all", mandatory=True)
     repetition_time = traits.Float(desc="seconds between volumes, unless `timing` gives it")
@@ -86,7 +87,8 @@ class _RunInputs(inputs_with(*set(_PATTERN_SETTINGS) - {"estimator"}, "grey_matt
     participant = traits.Str(desc="the participant's name (default: the first image's sub- label)")
 
 
-class _EstimatorInputs(_RunInputs, inputs_with("estimator")):  # type: ignore[misc]
+@with_settings("estimator")
+class _EstimatorInputs(_RunInputs):
     pass
 
 
@@ -139,9 +141,8 @@ class PercentSignalChange(EstimatePatterns):
     fixed: ClassVar[dict[str, Any]] = {"estimator": "psc"}
 
 
-class _ImportBetasInputs(
-    inputs_with("betas", "class_column", "model_column", "nuisance_events", "grey_matter")  # type: ignore[misc]
-):
+@with_settings("betas", "class_column", "model_column", "nuisance_events", "grey_matter")
+class _ImportBetasInputs(Inputs):
     participant = traits.Str(mandatory=True, desc="whose rows of the table to read")
     image_files = files("the images that the table lists, so that a change to them is noticed")
     regions_file = File(exists=True, desc="from RoiMask; limits the voxels")
@@ -161,17 +162,13 @@ class ImportBetas(_WithRegions):
         self._results["out_file"] = str(archive.save(folder / "trials.npz", found))
 
 
-def _pattern_inputs(*names: str) -> Any:
-    shared = {
-        "patterns_file": File(exists=True, mandatory=True, desc="trial patterns"),
-        "regions_file": File(exists=True, desc="from RoiMask (default: the whole brain alone)"),
-    }
-    return type("PatternInputs", (inputs_with(*names),), shared)
+class _PatternInputs(Inputs):
+    patterns_file = File(exists=True, mandatory=True, desc="trial patterns")
+    regions_file = File(exists=True, desc="from RoiMask (default: the whole brain alone)")
 
 
-class _SimilarityInputs(
-    _pattern_inputs("distance", "select_voxels", "class_column", "model_column")
-):  # type: ignore[misc]
+@with_settings("distance", "select_voxels", "class_column", "model_column")
+class _SimilarityInputs(_PatternInputs):
     pass
 
 
@@ -199,9 +196,8 @@ class Similarity(_WithRegions):
         self._results["condition_patterns_file"] = str(folder / "patterns.npz")
 
 
-class _RoiClassifierInputs(
-    _pattern_inputs(*_CLASSIFIER_SETTINGS, "select_voxels", "accuracy_test", "n_permutations")  # type: ignore[misc]
-):
+@with_settings(*_CLASSIFIER_SETTINGS, "select_voxels", "accuracy_test", "n_permutations")
+class _RoiClassifierInputs(_PatternInputs):
     pass
 
 
@@ -220,17 +216,16 @@ class RoiClassifier(_WithRegions):
         self.hand_over(folder, outcome, "accuracy")
 
 
-class _SearchlightInputs(
-    _pattern_inputs(
-        *_CLASSIFIER_SETTINGS,
-        "searchlight",
-        "no_classification",
-        "distance",
-        "model",
-        "model_column",
-        "model_measure",
-    )  # type: ignore[misc]
-):
+@with_settings(
+    *_CLASSIFIER_SETTINGS,
+    "searchlight",
+    "no_classification",
+    "distance",
+    "model",
+    "model_column",
+    "model_measure",
+)
+class _SearchlightInputs(_PatternInputs):
     pass
 
 

@@ -55,7 +55,8 @@ def holds(path: str | Path, kind: type) -> bool:
 @contextmanager
 def opened(path: str | Path) -> Iterator[Any]:
     try:
-        with np.lib.npyio.NpzFile(existing(path).open("rb"), own_fid=True) as archive:
+        archive: Any
+        with existing(path).open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_ARRAY_BYTES:
                 raise DataError(f"{path} unpacks to over {MAX_ARRAY_BYTES // 10**9} GB, the limit.")
             yield archive

@@ -14,6 +14,9 @@ from xml.parsers.expat import ExpatError
 import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError
+from nibabel.wrapstruct import WrapStructError
 from numpy.typing import NDArray
 
 from simspace.errors import DataError
@@ -21,10 +24,10 @@ from simspace.io.files import atomic, entity, existing
 from simspace.model import LEFT, RIGHT, Space
 from simspace.settings import MAX_VOLUMES, MAX_VOXELS
 
-_DAMAGE = (
+_DAMAGE: tuple[type[Exception], ...] = (
     EOFError, OSError, ValueError, ExpatError, zlib.error, isal_zlib.error,
-    nib.filebasedimages.ImageFileError, nib.spatialimages.HeaderDataError,
-    nib.wrapstruct.WrapStructError,
+    ImageFileError, HeaderDataError,
+    WrapStructError,
 )  # fmt: skip
 _GIFTI_STRUCTURES = {LEFT: "CortexLeft", RIGHT: "CortexRight"}
 

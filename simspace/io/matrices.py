@@ -94,13 +94,14 @@ def read_condition_labels(path: str | Path) -> tuple[str, ...]:
 
 
 def _from_table(path: str | Path) -> Matrices | Features:
-    sheet = read_sheet(path, ["condition"])
+    sheet = read_sheet(path, ["condition"], row_names=True)
     header, rows, lines, n = sheet.header, sheet.rows, sheet.lines, len(sheet.rows)
     if n > MAX_CONDITIONS:
         raise DataError(f"{path} has {n} conditions; the limit is {MAX_CONDITIONS}.")
     if not rows:
         raise DataError(f"{path} has no rows of numbers under its header.")
-    first, labels = [row[0] for row in rows], ()
+    first = [row[0] for row in rows]
+    labels: tuple[str, ...] = ()
     if len(header) == n + 1 and sorted(first) == sorted(header[1:]) and not _bare(header, rows):
         labels = _distinct(tuple(first), path)
         order = [header.index(label, 1) for label in labels]

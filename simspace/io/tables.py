@@ -53,7 +53,7 @@ class Sheet:
         return parse_numbers([[cell] for cell in self.texts(*names)], self.path, self.lines).ravel()
 
 
-def read_sheet(path: str | Path, expected: Sequence[str] = ()) -> Sheet:
+def read_sheet(path: str | Path, expected: Sequence[str] = (), row_names: bool = False) -> Sheet:
     """Read a table. The header is the first row with an `expected` name, or the first full row."""
     text = read_text(path)
     rows, lines = _split(text, _separator(text), path)
@@ -68,7 +68,7 @@ def read_sheet(path: str | Path, expected: Sequence[str] = ()) -> Sheet:
     start = next(full) if start is None else start
     header = rows[start]
     body = [(row, n) for row, n in zip(rows[start + 1 :], lines[start + 1 :]) if row != header]
-    if body and all(len(row) == len(header) + 1 and row[-1] for row, _ in body):
+    if row_names and body and all(len(row) == len(header) + 1 and row[-1] for row, _ in body):
         header = ["", *header]  # R leaves the corner out above row names
     width = len(header)
     for row, line in body:

@@ -129,7 +129,7 @@ def _relabelled_counts(hits: NDArray, scored: NDArray, orders: NDArray) -> NDArr
 
     n_permutations, _, n = orders.shape
     counts = np.zeros((n_permutations, hits.shape[1]))
-    for g, own in enumerate(np.flatnonzero(mask) for mask in scored.any(axis=1)):
+    for g, own in enumerate(np.flatnonzero(rows.any(axis=0)) for rows in scored):
         if len(own):
             truths = orders[:, g][np.isin(orders[:, g], own)].reshape(n_permutations, -1)
             starts = np.arange(0, truths.size + 1, len(own))

@@ -113,7 +113,7 @@ def compare_regions(
     """
     check_permutations(n_permutations)
     z, n = _vectors(matrices), np.shape(matrices)[-1]
-    present = z.any(axis=2).astype(np.float64)
+    present: NDArray = np.asarray(z.any(axis=2)).astype(np.float64)
     counts = np.outer(present.sum(axis=0), present.sum(axis=0)) - present.T @ present
     total, own = z.sum(axis=0), z.transpose(1, 0, 2).reshape(z.shape[1], -1)
     size = (total @ total.T - own @ own.T) / np.where(counts, counts, np.nan)
@@ -162,7 +162,7 @@ def _explained(
         for values in outcome[:, batch].transpose(1, 0, 2):
             left = values - reduced @ (reduced.T @ values)
             if left.shape[1] > len(left):
-                left = np.linalg.qr(left.T, mode="r").T
+                left = np.transpose(np.linalg.qr(left.T, mode="r"))
             parts = ((stacked @ left) ** 2).sum(axis=1).reshape(design.shape[:2])
             rest = (left**2).sum() - parts[:, : reduced.shape[1]].sum(axis=1)
             shares.append(parts[:, reduced.shape[1] :].sum(axis=1) / np.maximum(rest, 1e-20))

@@ -90,11 +90,20 @@ def batch_distances(
     n_regions, n = len(means), means.shape[-1]
     sizes = sizes.astype(means.dtype)[:, None, None]
     if distance == "crossnobis":
-        other = means.copy() if whitened is None else whitened
-        within = means.reshape(n_regions, -1, n).mT @ other.reshape(n_regions, -1, n)
-        gram = np.einsum("bvrc->bvc", means).mT @ np.einsum("bvrc->bvc", other) - within
+        # The product of the means, less the share that the runs' own noise adds to it. With every
+        # condition in every run, this is the mean product over pairs of different runs.
         seen = present.astype(means.dtype)
-        gram /= np.outer(seen.sum(axis=0), seen.sum(axis=0)) - seen.T @ seen
+        counts = seen.sum(axis=0)
+        centres, residuals = _about_their_means(means, seen)
+        other, other_residuals = (
+            (centres.copy(), residuals.copy())
+            if whitened is None
+            else _about_their_means(whitened, seen)
+        )
+        scatter = residuals.reshape(n_regions, -1, n).mT @ other_residuals.reshape(n_regions, -1, n)
+        gram = centres.mT @ other - scatter / np.maximum(
+            np.outer(counts - 1, counts - 1) + seen.T @ seen - 1, 1
+        )
     else:
         patterns = means[:, :, 0]
         left = patterns.copy()  # NumPy takes a slower route for a product with its own transpose
@@ -110,6 +119,14 @@ def batch_distances(
         result = (lengths[:, :, None] + lengths[:, None, :] - gram - gram.mT) / sizes
     np.einsum("bii->bi", result)[:] = 0
     return result
+
+
+def _about_their_means(means: NDArray, seen: NDArray) -> tuple[NDArray, NDArray]:
+    centres = np.einsum("bvrc->bvc", means) / seen.sum(axis=0)
+    residuals = means - centres[:, :, None]
+    if not seen.all():
+        residuals *= seen
+    return centres, residuals
 
 
 def precision_times(noise: NDArray, columns: NDArray) -> NDArray:

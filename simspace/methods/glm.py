@@ -62,13 +62,13 @@ class Glm:
         plain, shifted = sums.products[:size], sums.products[size : 2 * size]
         hundredths = np.zeros(plain.shape[1], int)
         with np.errstate(all="ignore"):
-            for voxels in batches(plain.shape[1], 8192):
-                a = plain[:k, voxels].astype(np.float64)
-                pull = self.coupling[:k, :k] @ a / 2 - shifted[:k, voxels]
-                lagged = sums.lagged[voxels] + np.einsum("kv,kv->v", a, pull)
-                squares = sums.squares[0, voxels] - np.einsum("kv,kv->v", a, a)
+            for part in batches(plain.shape[1], 8192):
+                a = plain[:k, part].astype(np.float64)
+                pull = self.coupling[:k, :k] @ a / 2 - shifted[:k, part]
+                lagged = sums.lagged[part] + np.einsum("kv,kv->v", a, pull)
+                squares = sums.squares[0, part] - np.einsum("kv,kv->v", a, a)
                 rho = lagged / squares * n_volumes / (n_volumes - 1)
-                hundredths[voxels] = np.clip(np.nan_to_num(100 * rho), -99, 99)
+                hundredths[part] = np.clip(np.nan_to_num(100 * rho), -99, 99)
             effects = np.empty((self.targets.shape[1], plain.shape[1]), np.float32)
             residuals = np.empty(plain.shape[1])
             order = np.argsort(hundredths.astype(np.int8), kind="stable")

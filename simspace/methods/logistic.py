@@ -43,7 +43,8 @@ def predict(
     """Fit to the `train` trials and predict the class of the `test` trials.
 
     `features` comes from `compact_features`. `labellings` is labellings x training trials, with
-    classes as small integers, and `permuted` marks those that belong to a null. The result is regions x labellings x test trials.
+    classes as small integers, and `permuted` marks those that belong to a null.
+    The result is regions x labellings x test trials.
     """
     present = np.bincount(labellings.ravel()) > 0
     classes, codes = np.flatnonzero(present), (np.cumsum(present) - 1)[labellings]
@@ -128,7 +129,7 @@ def _whiten(
     hessian: NDArray,
     inverse: NDArray,
 ) -> None:
-    """Set `basis` to inv(L) X, where L L' = I + curvature X X' and the last row is the intercept."""
+    """Set `basis` to inv(L) X, where L L' = I + curvature X X'; the last row is the intercept."""
     n_features, n_trials = centred.shape
     for f in range(n_features):
         for t in range(n_trials):

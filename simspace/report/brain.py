@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from simspace.model import ConditionPatterns, Findings, Space
 from simspace.report.plots import canvas
 
-_VIEWS = (("sagittal", 0), ("coronal", 1), ("axial", 2))
+_VIEWS = (("sagittal", 1, 2), ("coronal", 0, 2), ("axial", 0, 1))
 
 
 def cells(points: NDArray, cell: NDArray) -> tuple[NDArray, NDArray]:
@@ -24,8 +24,7 @@ def projections(
     """Maximum-intensity projections over the brain's outline. NaN is left uncoloured."""
     index, _ = cells(points, cell)
     shape = index.max(axis=0) + 1
-    views = [(name, *np.delete(range(3), axis)) for name, axis in _VIEWS]
-    views = [view for view in views if min(shape[view[1]], shape[view[2]]) > 1] or views[-1:]
+    views = [view for view in _VIEWS if min(shape[view[1]], shape[view[2]]) > 1] or [_VIEWS[-1]]
     widths = [shape[across] * cell[across] for _, across, _ in views]
     figure, panels = canvas(
         2.1 * len(views) + 1, 2.4, 1, len(views), squeeze=False, width_ratios=widths

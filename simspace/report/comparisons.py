@@ -49,7 +49,8 @@ def models_section(results: Results) -> Section | None:
         Picture(
             "models",
             figure,
-            "Mean fits. The grey band is the noise ceiling: the fit that the true model could reach. Significance is corrected across regions and models.",
+            "Mean fits. The grey band is the noise ceiling: the fit that the true model could"
+            " reach. Significance is corrected across regions and models.",
         )
     )
     if where:
@@ -143,7 +144,8 @@ def reliability_section(results: Results) -> Section | None:
             Picture(
                 "reliability",
                 figure,
-                "The correlation between each person's odd and even sessions. It limits how well people can agree.",
+                "The correlation between each person's odd and even sessions. It limits how well"
+                " people can agree.",
             )
         ],
         listings=[Listing("Reliability", ranked(table, "correlation"))],
@@ -159,7 +161,10 @@ def regions_section(results: Results) -> Section | None:
     if significant(table) is None:
         sentence = verdict(table, "correlation", "", "")
     elif len(shared):
-        sentence = f"{len(shared)} of {len(table)} pairs share a geometry (corrected p ≤ {ALPHA}): {names(shared.region + ' with ' + shared.other, 3)}."
+        sentence = (
+            f"{len(shared)} of {len(table)} pairs share a geometry (corrected p ≤ {ALPHA}):"
+            f" {names(shared.region + ' with ' + shared.other, 3)}."
+        )
     else:
         sentence = "No pair of regions shares a geometry, after correction."
     return Section(
@@ -169,7 +174,8 @@ def regions_section(results: Results) -> Section | None:
             Picture(
                 "regionpairs",
                 _region_matrix(arrays),
-                "The correlation of one person's region with other people's. The diagonal is each region's own agreement.",
+                "The correlation of one person's region with other people's. The diagonal is each"
+                " region's own agreement.",
             )
         ],
         listings=[Listing("Pairs of regions", ranked(table, "correlation").head(15))],

@@ -35,7 +35,10 @@ def compromise_section(results: Results, stack: Stack) -> Section | None:
             "People's spaces agree",
             "There is no evidence that people's spaces agree",
         ),
-        f"The compromise{where} captures {own.quality:.0%} of the variation among people{relabelled}.",
+        (
+            f"The compromise{where} captures {own.quality:.0%} of the variation among"
+            f" people{relabelled}."
+        ),
     ]
     if axes.p_value.notna().any():
         section.text.append(
@@ -71,7 +74,8 @@ def compromise_section(results: Results, stack: Stack) -> Section | None:
         Picture(
             "compromise",
             _map(arrays, stack, shares),
-            f"The compromise{where}: conditions that lie close together are represented alike.{ellipses}",
+            f"The compromise{where}: conditions that lie close together are represented"
+            f" alike.{ellipses}",
         )
     )
     people = arrays["participants"].tolist()
@@ -79,7 +83,8 @@ def compromise_section(results: Results, stack: Stack) -> Section | None:
         Picture(
             "projections",
             _projected(arrays["coordinates"], arrays["projections"], people, conditions, shares),
-            "Each participant projected into the compromise. Short spokes mean agreement on that condition.",
+            "Each participant projected into the compromise. Short spokes mean agreement on that"
+            " condition.",
         )
     )
     if "models" in arrays:
@@ -101,7 +106,8 @@ def compromise_section(results: Results, stack: Stack) -> Section | None:
         Picture(
             "weights",
             _weights(weights.dropna(subset="weight"), arrays["rv"]),
-            f"Weights{where}, and the RV coefficients that they come from. People who resemble the others weigh more; flagged ones are orange.",
+            f"Weights{where}, and the RV coefficients that they come from. People who resemble the"
+            " others weigh more; flagged ones are orange.",
         )
     )
     section.listings += [
@@ -192,7 +198,7 @@ def spaces_section(results: Results, stack: Stack) -> Section | None:
     matrices = stack.complete(stack.dissimilarities[:, at]) ** (
         2 if stack.distance == "plain euclidean" else 1
     )
-    who = (
+    who: Any = (
         np.flatnonzero(np.isfinite(matrices[:, 0, 0]))[:_MOST_SPACES]
         if len(stack.shared) > 2
         else []
@@ -217,5 +223,8 @@ def spaces_section(results: Results, stack: Stack) -> Section | None:
         len(stack.participants) > _MOST_SPACES
     )
     where = f" in {region}" * (len(stack.regions) > 1)
-    caption = f"Each participant's own space{where}, by classical MDS, turned to face the same way.{first}"
+    caption = (
+        f"Each participant's own space{where}, by classical MDS, turned to face the same"
+        f" way.{first}"
+    )
     return Section("Each participant's space", pictures=[Picture("mds", figure, caption)])

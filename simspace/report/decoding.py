@@ -36,7 +36,10 @@ def demoss_section(results: Results, pattern_files: Sequence[str]) -> Section | 
             "A person's conditions can be named from the others' spaces",
             "Conditions cannot be named above chance",
         ),
-        f"DEMOSS names {top.n_correct} of {top.n_scored} conditions{where} ({top.accuracy:.1%}; chance {top.chance:.1%}).",
+        (
+            f"DEMOSS names {top.n_correct} of {top.n_scored} conditions{where} ({top.accuracy:.1%};"
+            f" chance {top.chance:.1%})."
+        ),
     ]
     for row in scores[(scores.region == region) & (scores.score != "item")].itertuples():
         what = (
@@ -49,9 +52,9 @@ def demoss_section(results: Results, pattern_files: Sequence[str]) -> Section | 
             f"{what} for {row.accuracy:.0%} of conditions{where} (chance {row.chance:.0%}{tested})."
         )
     section.text.append(
-        f"The best labellings correlate {top.correlation:.2f} with the template on average, and the "
-        f"true ones {top.true_correlation:.2f}. A best value well above the true one means that the "
-        "data do not determine the answer; one below it means that the search failed."
+        f"The best labellings correlate {top.correlation:.2f} with the template on average, and the"
+        f" true ones {top.true_correlation:.2f}. A best value well above the true one means that"
+        " the data do not determine the answer; one below it means that the search failed."
     )
     shares = _by_region(
         people.assign(share=people.n_correct / people.n_conditions), "share", items.region
@@ -114,7 +117,8 @@ def model_match_section(results: Results) -> Section | None:
         top = best(rows, "accuracy")
         tested = f"; corrected {p_text(top.p_corrected)}" if top.p_corrected > 0 else ""
         section.answer.append(
-            f"Matching to {model} gets the {kind} right for {top.accuracy:.0%}{place(rows, top.region)} (chance {top.chance:.0%}{tested})."
+            f"Matching to {model} gets the {kind} right for"
+            f" {top.accuracy:.0%}{place(rows, top.region)} (chance {top.chance:.0%}{tested})."
         )
     items = scores[scores.score == "item"]
     if len(items):
@@ -158,7 +162,8 @@ def classification_section(
     ]
     if top.prevalence >= 0 and marked is not None:
         section.text.append(
-            f"An estimated {top.prevalence:.0%} of people show this{where} (95% lower bound {top.prevalence_lower:.0%})."
+            f"An estimated {top.prevalence:.0%} of people show this{where} (95% lower bound"
+            f" {top.prevalence_lower:.0%})."
         )
     if settings.class_column and not found.facts["unseen_items"] and settings.test_items == "seen":
         section.text.append(
@@ -214,7 +219,8 @@ def classification_section(
         Picture(
             "participants",
             figure,
-            f"Each participant in the {which}, ordered by {whole or 'mean'} accuracy. White is at or below chance.",
+            f"Each participant in the {which}, ordered by {whole or 'mean'} accuracy. White is at"
+            " or below chance.",
         )
     )
     classes, counts = found.arrays["classes"].tolist(), found.arrays["confusions"]
@@ -243,9 +249,9 @@ def selection_section(pattern_files: Sequence[str]) -> Section | None:
     space, counts = first.regions.space, np.zeros(first.regions.space.size, int)
     section = Section("Selected voxels")
     section.text.append(
-        "Selecting voxels by F groups each person's trials by condition, and favours voxels that "
-        "separate them in these very data. DEMOSS on them is therefore not wholly label-free, though "
-        "no label passes between people. Classification selected within each training set."
+        "Selecting voxels by F groups each person's trials by condition, and favours voxels that"
+        " separate them in these very data. DEMOSS on them is therefore not wholly label-free,"
+        " though no label passes between people. Classification selected within each training set."
     )
     for own in chain([first], people):
         if not own.regions.space.matches(space):
@@ -300,6 +306,7 @@ def _on_brain(
         Picture(
             name,
             figure,
-            f"{caption}, as the highest value along each line of sight through {own.participant}'s brain.",
+            f"{caption}, as the highest value along each line of sight through {own.participant}'s"
+            " brain.",
         )
     ]

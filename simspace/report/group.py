@@ -68,7 +68,10 @@ def group_page(
             f"The {stack.distance} distance compares patterns from the same runs. If people had "
             "the same trial order, timing alone can make them agree; crossnobis avoids that."
         )
-    summary = f"{len(stack.participants)} participant(s), {len(stack.shared)} shared conditions, {len(stack.regions)} region(s)."
+    summary = (
+        f"{len(stack.participants)} participant(s), {len(stack.shared)} shared conditions,"
+        f" {len(stack.regions)} region(s)."
+    )
     methods = describe_methods(settings, results, [q.facts for q in qualities], stack.distance)
     title = "Do these people represent things alike?"
     return Page(title, summary, [s for s in sections if s], methods, found, list(warnings))

@@ -68,10 +68,12 @@ def _patterns(methods: Methods, settings: Settings, runs: list[dict[str, Any]]) 
     if any(run["confounds"] for run in runs):
         strategy = "simple" if settings.confounds == "auto" else settings.confounds
         nuisance.append(
-            f"up to {max(run['confounds'] for run in runs)} confounds (nilearn's '{strategy}' strategy)"
+            f"up to {max(run['confounds'] for run in runs)} confounds (nilearn's '{strategy}'"
+            " strategy)"
         )
     methods.add(
-        f"Each run's nuisance model had {', '.join(nuisance[:-1])}{' and ' * (len(nuisance) > 1)}{nuisance[-1]}."
+        "Each run's nuisance model had"
+        f" {', '.join(nuisance[:-1])}{' and ' * (len(nuisance) > 1)}{nuisance[-1]}."
     )
     if excluded := sum(run["excluded"] for run in runs):
         methods.add(
@@ -85,8 +87,8 @@ def _patterns(methods: Methods, settings: Settings, runs: list[dict[str, Any]]) 
     )
     if settings.estimator == "psc":
         methods.add(
-            f"A trial's pattern was the mean percent signal "
-            f"change {lag:g} to {lag + 4:g} s after onset, relative to {rest}, z-scored across voxels {methods.cite('shinkareva')}."
+            f"A trial's pattern was the mean percent signal change {lag:g} to {lag + 4:g} s after"
+            f" onset, relative to {rest}, z-scored across voxels {methods.cite('shinkareva')}."
         )
     elif settings.estimator == "rest-z":
         methods.add(
@@ -101,9 +103,9 @@ def _patterns(methods: Methods, settings: Settings, runs: list[dict[str, Any]]) 
         )
         how += f" {methods.cite('mumford')}" if how else ""
         methods.add(
-            f"A pattern was estimated for each {unit}{how} by a general linear model with "
-            f"nilearn's {settings.hrf} response {methods.cite('nilearn')} and AR(1) noise, and each "
-            "voxel was divided by its residual standard deviation.",
+            f"A pattern was estimated for each {unit}{how} by a general linear model with nilearn's"
+            f" {settings.hrf} response {methods.cite('nilearn')} and AR(1) noise, and each voxel"
+            " was divided by its residual standard deviation.",
             f"Events were shifted by {lag:g} s." * bool(lag),
         )
 
@@ -111,7 +113,8 @@ def _patterns(methods: Methods, settings: Settings, runs: list[dict[str, Any]]) 
 def _regions(methods: Methods, settings: Settings, distance: str) -> None:
     if settings.grey_matter:
         methods.add(
-            f"Only voxels with a grey-matter probability of {settings.grey_matter:g} or more were used."
+            f"Only voxels with a grey-matter probability of {settings.grey_matter:g} or more were"
+            " used."
         )
     if settings.select_voxels:
         methods.add(
@@ -126,7 +129,8 @@ def _regions(methods: Methods, settings: Settings, distance: str) -> None:
             else "with a shrinkage estimate of the noise covariance"
         )
         methods.add(
-            f"Dissimilarity was the Mahalanobis distance, cross-validated over runs, {noise} {methods.cite('walther')}."
+            f"Dissimilarity was the Mahalanobis distance, cross-validated over runs, {noise}"
+            f" {methods.cite('walther')}."
         )
     else:
         methods.add(f"Dissimilarity was {_DISTANCES[distance]}.")
@@ -136,14 +140,16 @@ def _classification(methods: Methods, settings: Settings, facts: dict[str, Any])
     target = f"Classes ('{settings.class_column}')" if settings.class_column else "Conditions"
     held = "presentation of every condition" if facts["folds"] == "presentation" else facts["folds"]
     methods.add(
-        f"{target} were classified by L2 logistic regression, with C fixed at 1 by simspace, leaving out one "
-        f"{held}{', and testing only on items that were not trained on' * facts['unseen_items']}; "
-        "accuracy was balanced across classes."
+        f"{target} were classified by L2 logistic regression, with C fixed at 1 by simspace,"
+        " leaving out one"
+        f" {held}{', and testing only on items that were not trained on' * facts['unseen_items']};"
+        " accuracy was balanced across classes."
     )
     if settings.accuracy_test == "binomial":
         methods.add(
-            f"Accuracy was compared with a binomial distribution (n = {facts['n_trials']}) by the "
-            f"normal approximation, at .001 after Bonferroni correction {methods.cite('shinkareva')}."
+            f"Accuracy was compared with a binomial distribution (n = {facts['n_trials']}) by the"
+            " normal approximation, at .001 after Bonferroni correction"
+            f" {methods.cite('shinkareva')}."
         )
     elif settings.n_permutations:
         moved = (
@@ -158,13 +164,15 @@ def _group(methods: Methods, settings: Settings, results: Results) -> None:
     tested = bool(settings.n_permutations)
     if settings.unlabelled:
         methods.add(
-            "Conditions were aligned across participants without labels, by matching to a consensus."
+            "Conditions were aligned across participants without labels, by matching to a"
+            " consensus."
         )
     if facts := results.findings("statis").facts:
         if facts["from_patterns"]:
             methods.add(
-                f"Participants' cross-product matrices were combined by STATIS {methods.cite('lavit', 'shinkareva')}. "
-                "As an addition of simspace, each voxel was first centred across conditions."
+                "Participants' cross-product matrices were combined by STATIS"
+                f" {methods.cite('lavit', 'shinkareva')}. As an addition of simspace, each voxel"
+                " was first centred across conditions."
             )
         else:
             methods.add(
@@ -172,7 +180,8 @@ def _group(methods: Methods, settings: Settings, results: Results) -> None:
             )
         if results.table("quality").p_value.notna().any():
             methods.add(
-                "Agreement (the mean RV coefficient) was tested by relabelling each participant's conditions."
+                "Agreement (the mean RV coefficient) was tested by relabelling each participant's"
+                " conditions."
             )
     if "demossgroup.tsv" in results:
         search = (
@@ -189,16 +198,19 @@ def _group(methods: Methods, settings: Settings, results: Results) -> None:
             methods.add("The group null relabelled every participant and repeated the decoding.")
         elif null == "sequential":
             methods.add(
-                "The group test decoded each participant from the preceding ones alone, which makes their scores independent under the null."
+                "The group test decoded each participant from the preceding ones alone, which makes"
+                " their scores independent under the null."
             )
     if "models.tsv" in results:
         methods.add(
-            f"Models were compared by {_MEASURES[settings.model_measure]}, with noise ceilings {methods.cite('nili')}.",
-            "Fits were tested by relabelling the models' conditions, and differences between models by sign flipping."
-            * tested,
+            f"Models were compared by {_MEASURES[settings.model_measure]}, with noise ceilings"
+            f" {methods.cite('nili')}.",
+            "Fits were tested by relabelling the models' conditions, and differences between models"
+            " by sign flipping." * tested,
         )
     if "differences.tsv" in results:
         held = f", holding {', '.join(settings.nuisance)} constant" * bool(settings.nuisance)
         methods.add(
-            f"Participants' standardised matrices were regressed on each variable{held}, and the residuals permuted."
+            f"Participants' standardised matrices were regressed on each variable{held}, and the"
+            " residuals permuted."
         )

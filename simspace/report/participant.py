@@ -35,7 +35,10 @@ def participant_page(results: Results, settings: Settings, notes: Sequence[str])
         for name in ("quality", "classification", "searchlight")
         for note in results.findings(name).notes
     ]
-    summary = f"{spaces.participant}: {len(spaces.conditions)} conditions, {len(own.locations)} usable voxels, {len(spaces.regions)} region(s)."
+    summary = (
+        f"{spaces.participant}: {len(spaces.conditions)} conditions, {len(own.locations)} usable"
+        f" voxels, {len(spaces.regions)} region(s)."
+    )
     methods = describe_methods(settings, results, [quality.facts], spaces.distance)
     return Page(spaces.participant, summary, [s for s in sections if s], methods, [*notes, *found])
 
@@ -62,9 +65,9 @@ def _design(facts: dict[str, Any]) -> Section:
             f"The event-locked response peaks at {peak:g} s, not after onset: check the onsets."
         )
     caption = (
-        "Left: what was modelled. Right: the strongest time course around onsets, with no shape "
-        f"assumed; it peaks at {peak:g} s. It should rise after 0 and, for brief events, peak in the "
-        "grey band; long blocks peak later. A shifted or ragged curve suggests wrong onsets."
+        "Left: what was modelled. Right: the strongest time course around onsets, with no shape"
+        f" assumed; it peaks at {peak:g} s. It should rise after 0 and, for brief events, peak in"
+        " the grey band; long blocks peak later. A shifted or ragged curve suggests wrong onsets."
     )
     section.pictures.append(Picture("design", figure, caption))
     if np.isfinite(facts["displacement"]).any() or not facts["kept"].all():
@@ -125,7 +128,8 @@ def _regions(results: Results, own: ConditionPatterns, quality: Findings) -> Sec
             Picture(
                 "regions",
                 figure,
-                "Regions over this participant's own image, left on the left. They should sit on the brain.",
+                "Regions over this participant's own image, left on the left. They should sit on"
+                " the brain.",
             )
         )
     elif brain.can_draw(own):
@@ -151,7 +155,8 @@ def _regions(results: Results, own: ConditionPatterns, quality: Findings) -> Sec
             Picture(
                 "reliability",
                 figure,
-                "The correlation between odd and even runs' patterns, once each voxel's mean is removed.",
+                "The correlation between odd and even runs' patterns, once each voxel's mean is"
+                " removed.",
             )
         )
     if len(empty := table[table.note.notna()]):
@@ -178,7 +183,10 @@ def _similarity(results: Results, spaces: Similarities) -> Section | None:
         plots.class_tints(conditions, spaces.classes)[0],
     )
     right.set(xticks=[], yticks=[], title="MDS")
-    caption = f"Distances between conditions in {spaces.regions[shown]}, the most reliable region, and their layout in two dimensions."
+    caption = (
+        f"Distances between conditions in {spaces.regions[shown]}, the most reliable region, and"
+        " their layout in two dimensions."
+    )
     return Section("Similarity space", pictures=[Picture("similarity", figure, caption)])
 
 
@@ -198,7 +206,8 @@ def _classification(results: Results, settings: Settings) -> Section | None:
     return Section(
         "Classification",
         [
-            f"Classification reaches {top.accuracy:.0%}{place(table, top.region)} (chance {top.chance:.1%})."
+            f"Classification reaches {top.accuracy:.0%}{place(table, top.region)} (chance"
+            f" {top.chance:.1%})."
         ],
         pictures=[
             Picture(

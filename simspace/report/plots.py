@@ -142,7 +142,8 @@ def draw_space(
     axes.set_aspect("equal", "datalim")
     if len(points) > _MOST_LABELS:
         return
-    scaled, taken = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1), []
+    scaled = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1)
+    taken: list[tuple[float, float]] = []
     for index in np.argsort(-points[:, 1]):
         x, y = scaled[index]
         drop = next(

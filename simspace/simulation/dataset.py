@@ -27,7 +27,7 @@ from simspace.version import __version__
 _TASK, _SPACE, _UNSTEADY = "objects", "space-MNI152NLin2009cAsym", 2
 _README = """SIMULATED DATA, written by simspace-simulate. No person was scanned.
 
-Everyone shares one geometry (sourcedata/geometry.tsv, squared distances), expressed in voxel patterns
+Everyone shares one geometry (sourcedata/geometry.tsv, squared distances), in voxel patterns
 of their own. It lies in the regions of sourcedata/atlas.nii.gz that sourcedata/atlas.tsv calls
 informative. The empty regions respond to every condition alike. The groups and scores in
 participants.tsv are unrelated to the images. sourcedata/simulation.json holds the settings.
@@ -135,11 +135,11 @@ def _write_participant(
             "category": np.array(geometry.categories)[order],
         }
         write_table(root / f"{name}_events.tsv", events)
-        if preprocessed:
-            _write_derivatives(derived / name, plan, brains, signals, rng)
         formats.write_volume(
             root / f"{name}_bold.nii.gz", brains[0], signals[0].round().astype(np.int16), plan.tr
         )
+        if preprocessed:
+            _write_derivatives(derived / name, plan, brains, signals, rng)
 
 
 def _write_derivatives(

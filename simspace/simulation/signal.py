@@ -70,7 +70,7 @@ def responses(onsets: NDArray, duration: float, times: NDArray) -> NDArray:
 def noisy_run(
     evoked: NDArray, smooth: Callable[[NDArray], NDArray], rho: float, rng: np.random.Generator
 ) -> NDArray:
-    """Add a baseline, drift, and noise that is correlated in time and space, to volumes x voxels."""
+    """Add a baseline, drift, and noise correlated in time and space, to volumes x voxels."""
     noise = smooth(rng.standard_normal(evoked.shape, np.float32))
     noise *= NOISE / noise.std()
     for t in range(1, len(noise)):

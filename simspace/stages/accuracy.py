@@ -30,7 +30,7 @@ def group_accuracy(results: Sequence[Findings], settings: Settings) -> Outcome:
     confusions = np.zeros((len(regions), len(classes), len(classes)), np.int32)
     for g, own in enumerate(result.arrays for result in results):
         at, labels = (
-            [regions[name] for name in own["regions"]],
+            np.array([regions[name] for name in own["regions"]]),
             np.searchsorted(classes, own["classes"]),
         )
         accuracy[g, at], p_values[g, at] = own["accuracy"], own["p_values"]
@@ -53,12 +53,18 @@ def group_accuracy(results: Sequence[Findings], settings: Settings) -> Outcome:
     best = int(np.nanargmax(mean))
     tables = {
         "accuracy": long_table(
-            crossed(region=names), accuracy=mean, chance=mean_over(chance),
-            n_participants=present.sum(axis=0), prevalence=share, prevalence_lower=bound,
+            crossed(region=names),
+            accuracy=mean,
+            chance=mean_over(chance),
+            n_participants=present.sum(axis=0),
+            prevalence=share,
+            prevalence_lower=bound,
         )
         | test.columns(),
-        "accuracies": long_table(crossed(participant_id=people, region=names), accuracy=accuracy, p_value=p_values),
-    }  # fmt: skip
+        "accuracies": long_table(
+            crossed(participant_id=people, region=names), accuracy=accuracy, p_value=p_values
+        ),
+    }
     region, truth, guess = np.nonzero(confusions)
     tables["predictions"] = {
         "region": np.array(names, object)[region],

@@ -50,7 +50,7 @@ def import_betas(
     # Effects have no brightness to find a brain by, only a place where they were estimated.
     estimated = (np.nan_to_num(background) != 0).astype(np.float32)
     locations, whole = analysed_locations(regions, estimated, [], settings)
-    blocks = []
+    blocks: list[np.ndarray] = []
     for path, rows in by_file.items():
         series = Series([path])
         wanted = np.isin(np.arange(series.n_volumes), [beta.volume or 0 for beta in rows])

@@ -72,8 +72,8 @@ def find_compromises(
             result = replace(result, rv=np.zeros(0), projections=np.zeros(0))
         return _Fitted(stack.regions[r], who, result, typicality(own), ellipses)
 
-    usable = np.flatnonzero(np.isfinite(agreement))
-    fits = dict(zip(usable.tolist(), in_parallel(fit, usable, n_threads)))
+    usable = np.flatnonzero(np.isfinite(agreement)).tolist()
+    fits = dict(zip(usable, in_parallel(fit, usable, n_threads)))
     tables = _tables(stack, fits, agreement)
     tables["quality"] |= test.columns()
     flagged = tables["weights"]["negative"] & (

@@ -1,5 +1,7 @@
 """DEMOSS in each region, against the other participants and against models."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -87,10 +89,12 @@ def _request(
     classes = None
     if stack.classes and 1 < len({stack.classes[c] for c in conditions}) < len(conditions):
         classes = np.unique([stack.classes[c] for c in conditions], return_inverse=True)[1]
+    overlap: Any = settings.overlap
+    overlap = overlap if overlap in (None, "auto") else int(overlap)
     request = Request(
         settings.random_seed,
         tuple(conditions.index(label) for label in settings.anchors),
-        None if settings.overlap is None else "auto" if settings.overlap == "auto" else int(settings.overlap),
+        overlap,
         top_k, settings.search_effort, n_threads, progress, classes,
     )  # fmt: skip
     return request, notes

@@ -54,8 +54,8 @@ def find_differences(stack: Stack, settings: Settings, n_threads: int | None = N
         effects = individual_differences(
             matrices[known], values[known], confounds, n_permutations, seed, n_threads
         )
-        for test, effect in effects.items():
-            labels = crossed(variable=[name], test=[test], region=stack.regions)
+        for question, effect in effects.items():
+            labels = crossed(variable=[name], test=[question], region=stack.regions)
             counts = np.full(len(stack.regions), known.sum())
             rows.append(
                 long_table(labels, n_participants=counts, r_squared=effect.size)

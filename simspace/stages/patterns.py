@@ -206,9 +206,9 @@ def describe_conditions(
             described[column][condition] = values[0]
         else:
             raise DataError(
-                f"{path}: condition {condition!r} needs one value of {column!r} throughout, but has "
-                f"{', '.join(sorted(set(values))) or 'none'}. Correct it, or leave the condition "
-                "out with --nuisance-events."
+                f"{path}: condition {condition!r} needs one value of {column!r} throughout, but has"
+                f" {', '.join(sorted(set(values))) or 'none'}. Correct it, or leave the condition"
+                " out with --nuisance-events."
             )
     classes = described.get(class_column or "", {})
     check_spellings((label, sources[class_column or "", c]) for c, label in classes.items())
@@ -239,7 +239,11 @@ def _quality(timelines: list[Timeline], estimates: list[_Estimates]) -> dict[str
     first = timelines[0]
     return {
         "runs": [t.summary() for t in timelines],
-        "design": np.hstack([first.trials.regressors, first.nuisance]).astype(np.float32),
+        "design": (
+            np.hstack([first.trials.regressors, first.trials.ignored, first.nuisance]).astype(
+                np.float32
+            )
+        ),
         "design_conditions": first.trials.conditions,
         "displacement": np.concatenate([t.confounds.displacement for t in timelines]),
         "kept": np.concatenate([t.kept for t in timelines]),

@@ -49,8 +49,9 @@ def define_regions(
     problems.raise_any()
     if regions and not any(len(region.locations) for region in regions):
         raise DataError(
-            f"No region has any voxel in {reference[0]}: {(*settings.mask, *settings.atlas, *settings.sphere)[0]} "
-            f"{regions[0].reason}. Check that the regions are not empty, and are in the images' space."
+            f"No region has any voxel in {reference[0]}:"
+            f" {(*settings.mask, *settings.atlas, *settings.sphere)[0]} {regions[0].reason}. Check"
+            " that the regions are not empty, and are in the images' space."
         )
     regions = _distinct(regions)
     for rule in settings.split_plane:

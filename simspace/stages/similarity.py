@@ -55,7 +55,8 @@ def choose_measure(who: str, conditions: NDArray, runs: NDArray, wanted: str) ->
         )
     if wanted == "crossnobis":
         raise DataError(
-            f"{who}: crossnobis needs conditions that repeat across runs. Choose another --distance."
+            f"{who}: crossnobis needs conditions that repeat across runs. Choose another"
+            " --distance."
         )
     return Measure("correlation", everything, False, (f"Used correlation: {WITHIN_RUN}.",))
 
@@ -75,9 +76,11 @@ def similarity_spaces(
         values = found.patterns.take(cut.columns, axis=1)[measure.trials]
         noise = found.noise.take(cut.columns, axis=1) if crossed else None
         matrices = []
-        for rows in (slice(None), *halves):
+        for rows in (np.arange(len(codes)), *halves):
             folds = runs[rows] if crossed else np.zeros(len(codes[rows]))
-            means, present = run_means(values[rows], codes[rows], folds)
+            means, present = run_means(
+                values if len(rows) == len(codes) else values[rows], codes[rows], folds
+            )
             means = means if crossed else means.astype(np.float64)
             matrices.append(region_distances(means, present, measure.distance, noise))
         sums = split_halves(*run_means(values, codes, runs)).sum(axis=0, dtype=np.float64)
@@ -90,8 +93,8 @@ def similarity_spaces(
     matrices[:, undefined] = np.nan
     region_names, conditions = tuple(cut.name for cut in cuts), tuple(names.tolist())
     similarities = Similarities(
-        found.participant, region_names, conditions, matrices[0], measure.distance, measure.testable,
-        matrices[1:], found.descriptions.get(settings.class_column or "", {}),
+        found.participant, region_names, conditions, matrices[0], measure.distance,
+        measure.testable, matrices[1:], found.descriptions.get(settings.class_column or "", {}),
         {name: found.descriptions[name] for name in settings.model_column},
     )  # fmt: skip
     reasons = tuple(c.reason or "has too few voxels" * bool(u) for c, u in zip(cuts, undefined))

@@ -49,7 +49,8 @@ def stack_matrices(
     n_threads: int | None = None,
 ) -> tuple[Stack, Outcome]:
     """Read published similarities or users' matrices. One person's files are averaged."""
-    problems, entries = Problems(), []
+    problems = Problems()
+    entries: list[_Entry] = []
     for path in dict.fromkeys(paths):
         with problems.collect():
             entries += _entries(path, kind, labels, settings.partial_overlap)
@@ -69,8 +70,8 @@ def stack_matrices(
         or 8 * len(people) * len(regions) * len(conditions) ** 2 > MAX_ARRAY_BYTES
     ):
         raise DataError(
-            f"{len(people)} participants x {len(regions)} regions x {len(conditions)} conditions is "
-            f"past the limit of {MAX_CONDITIONS} conditions or {MAX_ARRAY_BYTES // 10**9} GB."
+            f"{len(people)} participants x {len(regions)} regions x {len(conditions)} conditions is"
+            f" past the limit of {MAX_CONDITIONS} conditions or {MAX_ARRAY_BYTES // 10**9} GB."
         )
     matrices = np.empty((len(people), len(regions), len(conditions), len(conditions)))
     repeated = any(len(own) > 1 or len(own[0].halves) for own in people.values())
@@ -156,7 +157,8 @@ def _entries(path: str, kind: str | None, labels: tuple[str, ...], gaps: bool) -
             kinds.add(inferred)
         if len(kinds) != 1 or (regions.shape[1] > 2 and is_constant(converted).all()):
             raise DataError(
-                f"{path} is empty, constant, or a mix of similarities and dissimilarities. Check it."
+                f"{path} is empty, constant, or a mix of similarities and dissimilarities."
+                " Check it."
             )
         numbered = name if label or len(found.values) == 1 else f"{name}-{g + 1}"
         names = found.regions or tuple(f"region-{r + 1}" for r in range(len(regions)))

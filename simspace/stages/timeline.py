@@ -39,6 +39,8 @@ class Trials:
     regressors: NDArray
     """Kept volumes x patterns."""
     n_dropped: int
+    ignored: NDArray
+    """Kept volumes x regressors, for events that are modelled but give no pattern."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ def _times(run: Run, n_volumes: int) -> NDArray:
     """When each volume was acquired. The header's repetition time is too often wrong to use."""
     try:
         if "VolumeTiming" in run.timing:
-            times = np.array(run.timing["VolumeTiming"], np.float64)
+            times: NDArray = np.array(run.timing["VolumeTiming"], np.float64)
         else:
             times = np.arange(n_volumes) * float(run.timing["RepetitionTime"])
         times += float(run.timing.get("StartTime") or 0)
@@ -223,6 +225,7 @@ def _windows(
         windows.sum(axis=1),
         windows.T.astype(np.float32),
         int((~seen).sum()),
+        np.zeros((kept.sum(), 0)),
     )
     _require_trials(trials.conditions)
     return trials, Windows(windows, baseline[kept], nuisance)
@@ -268,6 +271,7 @@ def _model(
         np.ones(len(groups), int),
         targets,
         int((is_trial & ~seen).sum()),
+        unwanted,
     )
     return trials, Glm(targets, np.hstack([nuisance, unwanted]), settings.estimator == "lss")
 

@@ -70,7 +70,7 @@ def init_group_wf(
         (inputnode, on_stack["weights"], [patterns]),
         *((stack, analysis, [("out_file", "in_files")]) for analysis in on_stack.values()),
         *((inputnode, analysis, fields) for analysis, fields in direct.values()),
-        *((analysis, outputnode, [("table_file", f"{table}_file")]) for table, analysis in analyses.items()),
+        *((step, outputnode, [("table_file", f"{key}_file")]) for key, step in analyses.items()),
         *collect_results([stack, *analyses.values()], outputnode),
     ])  # fmt: skip
     return workflow

@@ -1,6 +1,6 @@
 """How probable each label is, from the matches that are nearly as good as the best.
 
-Matches are sampled in proportion to the likelihood of "one matrix is the other plus noise", tempered
+Matches are sampled by the likelihood of "one matrix is the other plus noise", which is tempered
 twice: for the correlation that the search could have found in noise alone, and for residuals that
 share the matrices' structure and so are fewer independent numbers than they seem.
 """

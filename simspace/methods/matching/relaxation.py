@@ -49,7 +49,7 @@ class Relaxation:
             soft[~allowed] = -1e30
             soft -= soft.max(axis=1, keepdims=True)
             np.exp(np.maximum(soft, -40, out=soft), out=soft)
-            prices = np.ones(len(soft), np.float32)
+            prices: NDArray = np.ones(len(soft), np.float32)
             for _ in range(6):
                 rows = 1 / (soft @ prices)
                 prices = 1 / (rows @ soft)

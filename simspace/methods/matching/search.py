@@ -89,7 +89,7 @@ def _start(relaxation: Relaxation, index: int, rng: np.random.Generator) -> NDAr
     n = problem.size
     if kind == 2 and n <= _LARGE:
         return _anneal(Walk(problem, rng.permutation(n), rng), hottest=0.3, sweeps=25)
-    if index % 8 == 0:
+    if index % (8 if n <= _LARGE else 2) == 0:
         gains = relaxation.resemblance()
         jitter = rng.standard_normal((n, n), np.float32) * gains[: n // 2, : n // 2].std()
         gains += jitter * min(index, 1) / 4

@@ -1,0 +1,96 @@
+"""Nulls simulated as BOLD, with drift and correlated noise, through the product's own stages.
+
+Every voxel responds to every trial, but none tells conditions apart. Each region is one dataset.
+"""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.calibration.arrays import PERMUTATIONS
+from simspace.dataset.study import Study
+from simspace.io import archive
+from simspace.settings import Settings
+from simspace.simulation.dataset import write_dataset
+from simspace.simulation.plan import Simulation
+from simspace.stages.accuracy import group_accuracy
+from simspace.stages.classification import classify
+from simspace.stages.compromise import find_compromises
+from simspace.stages.decoding import decode_group
+from simspace.stages.patterns import estimate_patterns
+from simspace.stages.regions import define_regions
+from simspace.stages.similarity import similarity_spaces
+from simspace.stages.stack import stack_matrices
+
+DESIGNS = {
+    "blocks, fixed order": ({"design": "block", "fixed_order": True}, "glm"),
+    "rapid, fixed order": ({"design": "rapid", "fixed_order": True}, "glm"),
+    "rapid, random order, lss": ({"design": "rapid", "repetitions": 2, "runs": 3}, "lss"),
+    "unequal counts": ({"design": "slow", "repetitions": 2}, "glm"),
+}
+CONDITIONS = 6
+NOT_DEFAULT = " with correlation (not a default)"
+
+
+def p_values(design, sizes, n_regions, effect, seed, with_classification=True):
+    """For each test and number of participants, a p-value for each region."""
+    options, estimator = DESIGNS[design]
+    side = round((n_regions * 44) ** (1 / 3))
+    plan = Simulation(
+        participants=max(sizes), conditions=CONDITIONS, regions=n_regions, informative=n_regions,
+        shape=(side,) * 3, signal=0.6 * effect, seed=seed, **options,
+    )  # fmt: skip
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_dataset(folder / "bids", plan)
+        if design == "unequal counts":
+            _thin_out(folder / "bids")
+        settings = Settings(
+            atlas=(str(folder / "bids/sourcedata/atlas.nii.gz"),), estimator=estimator, top_k=0,
+            n_permutations=PERMUTATIONS, random_seed=seed, nuisance_events=("filler",),
+        )  # fmt: skip
+        study, accuracies = Study(folder / "bids", settings), []
+        files = {"auto": [], "correlation": []}
+        for participant in study.participants():
+            runs = study.files(participant).runs
+            regions = define_regions(runs[0].bold, None, settings)
+            found = estimate_patterns(participant, runs, regions, settings, 1)
+            for distance, paths in files.items():
+                spaces = similarity_spaces(found, regions, replace(settings, distance=distance), 1)[
+                    0
+                ]
+                paths.append(str(archive.save(folder / f"{participant}-{distance}.npz", spaces)))
+            if with_classification:
+                accuracies.append(classify(found, regions, settings, 1).findings)
+        results = {}
+        for n in sizes:
+            for distance, paths in files.items():
+                stack, suffix = (
+                    stack_matrices(paths[:n], settings)[0],
+                    NOT_DEFAULT * (distance != "auto"),
+                )
+                results[f"STATIS agreement{suffix}", n] = find_compromises(
+                    stack, [], settings, 1
+                ).tables["quality"]["p_value"]
+                results[f"DEMOSS group{suffix}", n] = decode_group(stack, settings, 1).tables[
+                    "demossgroup"
+                ]["p_value"]
+            if with_classification:
+                results["Classification, group", n] = group_accuracy(
+                    accuracies[:n], settings
+                ).tables["accuracy"]["p_value"]
+    return {(f"BOLD, {design}: {test}", n): p[:n_regions] for (test, n), p in results.items()}
+
+
+def _thin_out(root):
+    """Three conditions keep only one of their two trials in each run."""
+    for path in root.glob("sub-*/func/*_events.tsv"):
+        events = pd.read_csv(path, sep="\t")
+        rare = events.trial_type.isin(np.unique(events.trial_type)[:3]) & events.duplicated(
+            "trial_type"
+        )
+        events.loc[rare, "trial_type"] = "filler"
+        events.to_csv(path, sep="\t", index=False)

@@ -1,0 +1,15 @@
+"""Use each compiled kernel once, so that an image starts with Numba's cache full."""
+
+import numpy as np
+
+import simspace
+
+rng = np.random.default_rng(0)
+for n in (6, 11, 16):
+    matrices = [np.corrcoef(rng.normal(size=(n, 30))) for _ in range(2)]
+    simspace.demoss(matrices, 20, top_k=2, effort=0.02)
+simspace.compare_models(matrices, matrices, "tau-a")
+simspace.classify_rois(
+    rng.normal(size=(8, 3)), np.arange(8) % 2, np.arange(8) // 4, {"all": [0, 1]}
+)
+simspace.spheres_on_surface(np.eye(3), [[0, 1, 2]], 2).members(slice(0, 3))

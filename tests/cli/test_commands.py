@@ -1,0 +1,180 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from simspace.resources import available_cores, available_memory
+from tests.support import QUICK, edit_table, results_of, run_file, simspace, start
+
+ONE = ("--participant-label", "01")
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "message"),
+    [
+        (["everyone"], 17, "participant or group"),
+        (["group", "--participant-label", "99"], 18, "no sub-99"),
+        (["group", "--task", "rest"], 18, "no run with task rest"),
+        (["group", "--estimator", "best"], 64, "invalid choice"),
+        (["group", "--n-permutations", "-1"], 64, "from 0 to"),
+        (["group", "--mem", "20M"], 64, "Raise --mem"),
+        (["group", "--use-plugin", "SLURMGraph"], 64, "--write-slurm"),
+        (["group", "--covariate", "height"], 65, "no column 'height'"),
+        (["group", "--mask", "nowhere.nii"], 66, "nowhere.nii does not exist"),
+        (["group", "-d", "qsiprep"], 66, "no sub-* folders"),
+        (["group", "--reports-only"], 66, "no finished results"),
+    ],
+)
+def test_mistakes_get_a_message_and_an_exit_code_and_write_nothing(
+    bids, out, capsys, words, code, message
+):
+    assert simspace(bids, out, *words) == code
+    assert message in capsys.readouterr().err and not out.exists()
+
+
+def test_wrong_folders_are_refused(bids, out, tmp_path):
+    (tmp_path / "file").touch()
+    assert simspace(bids, bids, "group") == 64
+    assert simspace(bids, bids / "derivatives/fmriprep", "group") == 73
+    assert simspace(bids, tmp_path / "file/out", "group") == 73
+    assert simspace(tmp_path / "nowhere", out, "group") == 66
+    assert simspace(bids / "sourcedata", out, "group") == 16
+
+
+def test_a_dry_run_lists_the_plan_and_every_problem(bids, out, capsys):
+    run_file(bids, "events.tsv", 1, "sub-02").unlink()
+    edit_table(
+        run_file(bids, "events.tsv", 2, "sub-03"), lambda events: events.drop(columns="duration")
+    )
+    run_file(bids, "bold.nii.gz", 3, "sub-03").write_text("")
+    assert (
+        simspace(bids, out, "group", "--atlas", bids / "sourcedata/atlas.nii.gz", "--dry_run") == 66
+    )
+    printed = capsys.readouterr()
+    assert all(
+        part in printed.out
+        for part in ("sub-01: 3 runs", "castle (3)", "empty-4 (50 voxels)", "raw images")
+    )
+    assert (
+        all(
+            part in printed.err
+            for part in ("sub-02_task-objects_run-01", "'duration'", "run-03_bold")
+        )
+        and not out.exists()
+    )
+
+
+def test_the_saved_settings_reproduce_a_run(bids, out, tmp_path, monkeypatch):
+    monkeypatch.chdir(bids)
+    options = (
+        "--preset",
+        "shinkareva2011",
+        "--estimator",
+        "glm",
+        "--atlas",
+        "sourcedata/atlas.nii.gz",
+        "-d",
+        "fmriprep",
+    )
+    assert (
+        simspace(
+            bids, out, "participant", "--participant_label", "sub-01", *options, "--random-seed", 5
+        )
+        == 0
+    )
+    monkeypatch.chdir(tmp_path)
+    assert simspace(bids, "again", "participant", "--config-file", out / "logs/settings.json") == 0
+    assert results_of(tmp_path / "again") == results_of(out)
+
+
+def test_reports_are_remade_and_graphs_drawn(bids, out):
+    assert simspace(bids, out, "group", *ONE, *QUICK, "--write-graph") == 0
+    expected = results_of(out)
+    for page in out.glob("*.html"):
+        page.unlink()
+    assert simspace(bids, out, "group", "--reports-only") == 0
+    assert (
+        results_of(out) == expected
+        and "similarity" in (out / "logs/graph-participant.dot").read_text()
+    )
+
+
+def test_help_loads_no_scientific_library():
+    code = (
+        "import sys; from simspace.cli import app, matrices, simulate;"
+        " [m.build_parser().format_help() for m in (app, matrices, simulate)]; sys.exit('numpy' in"
+        " sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_boutiques_accepts_the_descriptor_and_builds_a_command_that_parses(tmp_path):
+    import boutiques
+
+    from simspace.cli.app import build_parser
+
+    (tmp_path / "tool.json").write_text(start("--bids-exec-spec").communicate()[0])
+    boutiques.validate(str(tmp_path / "tool.json"))
+    given = {
+        "bids_dir": "in",
+        "output_dir": "out",
+        "analysis_level": "group",
+        "task": ["a", "b"],
+        "lag": 2.5,
+        "dry_run": True,
+    }
+    (tmp_path / "call.json").write_text(json.dumps(given))
+    command = boutiques.execute(
+        "simulate", str(tmp_path / "tool.json"), "-i", str(tmp_path / "call.json")
+    ).stdout
+    assert given.items() <= vars(build_parser().parse(command.split()[1:])).items()
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        (
+            "0::/job/step",
+            {
+                "job/cpu.max": "50000 100000",
+                "job/step/cpu.max": "max 100000",
+                "job/step/memory.max": "1000",
+            },
+        ),
+        (
+            "4:memory:/job\n2:cpu,cpuacct:/",
+            {
+                "cpu,cpuacct/cpu.cfs_quota_us": "100000",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+                "memory/job/memory.limit_in_bytes": "1000",
+            },
+        ),
+    ],
+)
+def test_defaults_respect_cgroup_limits(tmp_path, membership, files):
+    for name, content in (files | {"self": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    assert available_cores(tmp_path, tmp_path / "self") == 1
+    assert available_memory(tmp_path, tmp_path / "self") == 1000
+
+
+@pytest.mark.parametrize(
+    ("cores", "threads", "memory", "expected"),
+    [
+        (8, None, 99, (4, 2)),
+        (8, 4, 99, (2, 4)),
+        (8, None, 9, (2, 1)),
+        (8, None, 5, (1, 2)),
+        (1, None, 99, (1, 1)),
+    ],
+)
+def test_cores_threads_and_memory_are_honoured(cores, threads, memory, expected):
+    from simspace.cli.arguments import Resources
+    from simspace.cli.survey import share_resources
+    from simspace.stages.preflight import Preview
+
+    previews = [Preview([{}] * 6, {}, 0, 0, {}, [], base_bytes=3, bytes_per_thread=1)] * 4
+    share = share_resources(previews, Resources(cores, threads, memory, None, False))
+    assert (share.n_processes, share.n_threads) == expected

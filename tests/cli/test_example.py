@@ -1,0 +1,207 @@
+"""The README's main job, and both papers' recipes, on data with a planted truth."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import simspace as api
+from simspace.io import archive
+from simspace.model import ConditionPatterns
+from simspace.simulation.dataset import write_dataset
+from simspace.simulation.plan import Simulation
+from tests.support import (
+    QUICK,
+    ROOT,
+    TINY,
+    edit_image,
+    labelled,
+    only,
+    run_file,
+    similarity,
+    simspace,
+    table,
+    upper,
+)
+
+EXAMPLE = ROOT / "bids_example"
+
+
+def test_the_planted_geometry_and_regions_are_recovered(example_results):
+    found = similarity(example_results)
+    truth = (
+        labelled(EXAMPLE / "sourcedata/geometry.tsv")
+        .loc[found["conditions"], found["conditions"]]
+        .to_numpy()
+    )
+    assert all(
+        np.corrcoef(upper(1 - matrix), upper(truth))[0, 1] > 0.9 for matrix in found["matrices"][:3]
+    )
+    for name in ("quality", "demossgroup", "accuracy"):
+        rows = table(example_results, name)
+        assert ((rows.p_corrected <= 0.05) != rows.region.str.startswith("empty")).all()
+        if name != "quality":
+            assert (rows.accuracy - rows.chance)[
+                rows.region.str.startswith("empty")
+            ].mean() == pytest.approx(0, abs=0.05)
+
+
+def test_the_output_layout_is_as_listed(example_results):
+    files = (str(p.relative_to(example_results)) for p in example_results.rglob("*") if p.is_file())
+    listed = sorted(name for name in files if not re.match(r"sub-0[2-6]|\.work", name))
+    assert listed == Path(__file__).with_name("expected_files.txt").read_text().split()
+    for path in example_results.glob("[sg]*/**/*.*"):
+        assert path.suffix == ".svg" or path.with_suffix(".json").exists()
+
+
+def test_the_example_is_what_the_simulator_writes(tmp_path):
+    from simspace.cli.simulate import main
+
+    assert main([str(tmp_path / "new")]) == 0 and main([str(tmp_path / "new")]) == 73
+    for path in EXAMPLE.rglob("*.tsv"):
+        assert path.read_text() == (tmp_path / "new" / path.relative_to(EXAMPLE)).read_text()
+    assert "SIMULATED" in (EXAMPLE / "README").read_text()
+    assert sum(path.stat().st_size for path in EXAMPLE.rglob("*")) < 10e6
+
+
+def test_the_example_and_the_outputs_are_valid_bids(example_results):
+    validator = Path(sys.executable).with_name("bids-validator-deno")
+    for folder in (EXAMPLE, example_results):
+        result = subprocess.run([validator, folder, "--json"], capture_output=True, text=True)
+        assert [
+            issue
+            for issue in json.loads(result.stdout)["issues"]["issues"]
+            if issue["severity"] == "error"
+        ] == []
+
+
+def test_pybids_can_query_the_outputs(example_results):
+    from bids import BIDSLayout
+
+    layout = BIDSLayout(example_results, validate=False, is_derivative=True)
+    (found,) = layout.get(subject="03", task="objects", suffix="similarity", extension=".npz")
+    assert "1 - distance" in found.get_metadata()["Description"]
+
+
+def test_the_2011_recipe_uses_common_voxels_and_the_binomial_test(tmp_path, out):
+    bids = tmp_path / "bids"
+    write_dataset(
+        bids, Simulation(**TINY | {"conditions": 10, "design": "slow", "runs": 6, "tr": 1.0})
+    )
+    edit_image(
+        run_file(bids, "bold.nii.gz", 1, "sub-02"), lambda data: data * (np.arange(6) != 2)[:, None]
+    )
+    options = (
+        "--preset",
+        "shinkareva2011",
+        "--class-column",
+        "category",
+        "--atlas",
+        bids / "sourcedata/atlas.nii.gz",
+    )
+    assert simspace(bids, out, "group", *options, *QUICK) == 0
+    people = [
+        archive.load(path, ConditionPatterns)
+        for path in sorted(out.glob("sub-*/func/*_patterns.npz"))
+    ]
+    assert len(people[1].locations) < len(people[0].locations)
+    expected = api.statis(
+        [own.means[np.isin(own.locations, people[1].locations)].T for own in people]
+    )
+    np.testing.assert_allclose(
+        table(out, "weights").query("region == 'whole-brain'").weight, expected.weights
+    )
+    accuracy = table(out, "accuracy")
+    p_values = stats.norm.sf(60 * accuracy.accuracy, 30, np.sqrt(15))
+    np.testing.assert_allclose(accuracy.p_corrected, np.minimum(5 * p_values, 1), rtol=1e-6)
+    assert (accuracy.p_corrected < 0.001).tolist() == [True, True, False, False, True]
+    for figure in (
+        "weights",
+        "compromise",
+        "projections",
+        "accuracy",
+        "accuracybrain",
+        "participants",
+    ):
+        assert only(out, f"group/figures/*_{figure}.svg")
+    methods = (out / "logs/CITATION.md").read_text()
+    assert "n = 60" in methods and "As an addition of simspace" in methods
+
+
+def test_the_2012_recipe_selects_voxels_without_a_mask(bids, out):
+    assert (
+        simspace(
+            bids,
+            out,
+            "group",
+            "--preset",
+            "raizada2012",
+            "--select-voxels",
+            30,
+            "--lag",
+            5,
+            "--n-permutations",
+            19,
+        )
+        == 0
+    )
+    assert table(out, "accuracy").set_index("region").accuracy["selected"] > 0.6
+    for figure in ("mds", "overlap", "overlaphistogram"):
+        assert only(out, f"group/figures/*_{figure}.svg")
+    assert "not wholly label-free" in (out / "group.html").read_text()
+
+
+def test_selection_inside_the_folds_keeps_noise_at_chance(tmp_path, out):
+    write_dataset(
+        tmp_path / "bids", Simulation(participants=2, runs=6, signal=0, shape=(16, 16, 14))
+    )
+    assert simspace(tmp_path / "bids", out, "group", "--preset", "raizada2012", *QUICK) == 0
+    assert table(out, "accuracy").set_index("region").accuracy["selected"] < 0.22
+
+
+def test_models_groups_sessions_and_searchlights_run_together(tmp_path, out):
+    bids = tmp_path / "bids"
+    write_dataset(
+        bids, Simulation(**TINY | {"participants": 8, "sessions": 2, "runs": 2, "conditions": 6})
+    )
+    options = (
+        "--model",
+        bids / "sourcedata/geometry.tsv",
+        "--model-column",
+        "category",
+        "--group-column",
+        "group",
+        "--nuisance",
+        "score",
+    )
+    more = (
+        "--searchlight",
+        3,
+        "--atlas",
+        bids / "sourcedata/atlas.nii.gz",
+        "--n-permutations",
+        199,
+        "--match-models",
+        "--top-k",
+        0,
+    )
+    assert simspace(bids, out, "group", *options, *more) == 0
+    for name, rows in (
+        ("models", "model == 'geometry'"),
+        ("reliability", "region != ''"),
+        ("modelmatchgroup", "model == 'geometry'"),
+    ):
+        found = table(out, name).query(rows)
+        assert ((found.p_value <= 0.05) != found.region.str.startswith("empty")).all(), name
+    assert (
+        table(out, "modeldifferences").p_value[0]
+        <= 0.05
+        < table(out, "differences").p_corrected.min()
+    )
+    peaks = table(out, "peaks").dropna(subset="p_corrected").groupby("map").head(1)
+    assert len(peaks) == 5 and peaks.region.str.startswith("informative").all()

@@ -1,0 +1,69 @@
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from simspace.simulation.dataset import write_dataset
+from simspace.simulation.plan import Simulation
+from tests.support import ROOT, TINY, simspace
+
+os.environ["NIPYPE_NO_ET"] = "1"
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def needed(found, what):
+    """Skip without something that is not part of the project, except in CI, which must have it."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return found
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("SIMSPACE_TEST_DATA", ROOT.parent / "shared" / "data"))
+    needed(folder.is_dir(), "the reference data; set SIMSPACE_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mricron():
+    folder = Path("/usr/share/mricron/templates")
+    needed(folder.is_dir(), "Debian's mricron-data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return needed(shutil.which("chromium"), "Chromium")
+
+
+@pytest.fixture(scope="session")
+def _tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny") / "bids"
+    write_dataset(folder, Simulation(**TINY, surfaces=True))
+    return folder
+
+
+@pytest.fixture
+def bids(_tiny, tmp_path):
+    """A small dataset with fMRIPrep derivatives, free to be changed."""
+    return Path(shutil.copytree(_tiny, tmp_path / "bids"))
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture(scope="session")
+def example_results(tmp_path_factory):
+    """The README's main job."""
+    folder, example = tmp_path_factory.mktemp("example") / "out", ROOT / "bids_example"
+    assert simspace(example, folder, "group", "--atlas", example / "sourcedata/atlas.nii.gz") == 0
+    return folder
