@@ -26,6 +26,7 @@ TINY = {
     "regions": 4,
     "informative": 2,
     "signal": 1.0,
+    "design": "short-block",
 }
 QUICK = ("--n-permutations", 0, "--top-k", 0)
 SPACE = "space-MNI152NLin2009cAsym"

@@ -26,7 +26,7 @@ from simspace.stages.similarity import similarity_spaces
 from simspace.stages.stack import stack_matrices
 
 DESIGNS = {
-    "blocks, fixed order": ({"design": "block", "fixed_order": True}, "glm"),
+    "blocks, fixed order": ({"design": "short-block", "fixed_order": True}, "glm"),
     "rapid, fixed order": ({"design": "rapid", "fixed_order": True}, "glm"),
     "rapid, random order, lss": ({"design": "rapid", "repetitions": 2, "runs": 3}, "lss"),
     "unequal counts": ({"design": "slow", "repetitions": 2}, "glm"),

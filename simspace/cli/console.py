@@ -1,6 +1,7 @@
 """What every command does around its work: logging, and errors as messages with exit codes."""
 
 import errno
+import io
 import logging
 import os
 import sys
@@ -16,6 +17,8 @@ def run_command(work: Callable[[], int]) -> int:
     # Our own threads share the work, so idle BLAS threads would only cost memory and time.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not crash an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     LOG.handlers, LOG.propagate = [logging.StreamHandler(sys.stderr)], False
     LOG.setLevel(logging.INFO)
     try:

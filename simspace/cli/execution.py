@@ -5,7 +5,9 @@ import logging
 import math
 import os
 import re
+import shlex
 import shutil
+import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +22,7 @@ from simspace.cli.arguments import Resources
 from simspace.cli.console import LOG, storage_error
 from simspace.cli.jobs import Job
 from simspace.cli.processes import attempt_each
-from simspace.errors import SimspaceError
+from simspace.errors import SimspaceError, UsageError
 
 
 @dataclass(frozen=True)
@@ -125,8 +127,8 @@ def _run_with_plugin(
     workflow = engine.Workflow(f"submitted_{jobs[0].fingerprint}")
     workflow.add_nodes(graphs)
     for node in map(workflow.get_node, workflow.list_node_names()):
-        wanted = f"--cpus-per-task={node.n_procs} --mem={math.ceil(node.mem_gb * 1024)}M"
-        node.plugin_args = {"sbatch_args": wanted}
+        node.plugin_args = {"sbatch_args": " ".join(_request(node.n_procs, node.mem_gb))}
+    _try_submission(resources, share)
     crashes, reason = _configure(workflow, resources.work), ""
     LOG.info("Submitting the steps of %d job(s) to %s", len(jobs), resources.plugin)
     try:
@@ -148,6 +150,26 @@ def _run_with_plugin(
     if not failures and not resources.keep_work:
         shutil.rmtree(resources.work / workflow.name, ignore_errors=True)
     return failures
+
+
+def _try_submission(resources: Resources, share: Share) -> None:
+    """Nipype discards sbatch's reason for rejecting a job, so ask first."""
+    if not shutil.which("sbatch"):
+        raise UsageError("--use-plugin SLURM needs sbatch, which is not on the PATH.")
+    given = shlex.split(str((resources.plugin_args or {}).get("sbatch_args", "")))
+    words = [
+        "sbatch",
+        "--test-only",
+        *given,
+        *_request(share.n_threads, share.memory / 2**30),
+        "--wrap=true",
+    ]
+    if (result := subprocess.run(words, capture_output=True, text=True)).returncode:
+        raise SimspaceError(f"Slurm rejected the job: {result.stderr.strip()}. Check sbatch_args.")
+
+
+def _request(n_threads: int, mem_gb: float) -> list[str]:
+    return [f"--cpus-per-task={n_threads}", f"--mem={math.ceil(mem_gb * 1024)}M"]
 
 
 def _failure(text: str, crashes: Path) -> SimspaceError:

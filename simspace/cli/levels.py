@@ -1,6 +1,7 @@
 """The steps of the `simspace` command."""
 
 import argparse
+import os
 import shutil
 import tempfile
 from contextlib import nullcontext
@@ -25,6 +26,7 @@ from simspace.settings import Settings
 def run_levels(args: argparse.Namespace) -> int:
     root, output = Path(args.bids_dir).absolute(), Path(args.output_dir).absolute()
     settings, resources = resolve_settings(args), resolve_resources(args, output)
+    make_room_for_fonts(resources)
     with_group = args.analysis_level == GROUP
     if args.reports_only:
         return _remake_reports(output, settings, resources, with_group)
@@ -113,6 +115,12 @@ def print_answers(jobs: list[Job]) -> None:
         print(
             "\n".join(["", *job.publication.record()["answer"], f"Report: {job.publication.page}"])
         )
+
+
+def make_room_for_fonts(resources: Resources) -> None:
+    """Matplotlib needs a folder to write to, and a container may have no home and no /tmp."""
+    if not os.access(os.environ.get("HOME", ""), os.W_OK):
+        os.environ.setdefault("MPLCONFIGDIR", str(resources.work / "matplotlib"))
 
 
 def check_files(settings: Settings) -> None:

@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     from simspace.cli.jobs import matrices_job
-    from simspace.cli.levels import check_files, print_answers, run_group
+    from simspace.cli.levels import check_files, make_room_for_fonts, print_answers, run_group
     from simspace.io.derivatives import check_output_folder, start_output_folder
     from simspace.io.files import existing
 
@@ -58,6 +58,8 @@ def _run(args: argparse.Namespace) -> int:
     check_output_folder(output, [])
     job = matrices_job(paths, args.kind, labels, settings, output)
     start_output_folder(output, asdict(settings))
-    run_group(job, resolve_resources(args, output))
+    resources = resolve_resources(args, output)
+    make_room_for_fonts(resources)
+    run_group(job, resources)
     print_answers([job])
     return 0

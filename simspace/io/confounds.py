@@ -1,6 +1,5 @@
 """fMRIPrep's confounds tables, old and new, under nilearn's strategy names."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,11 +59,11 @@ def read_confounds(
             if names in expanded:
                 change = np.diff(values, prepend=2 * values[0] - values[1])
                 columns += [change, values**2, change**2]
-    cosines = _matching(sheet, r"cosine_?\d+") if strategy != "none" else []
+    cosines = sheet.matching(r"cosine\d+") if strategy != "none" else []
     components = _components(sheet) if strategy == "compcor" else []
     columns += [_filled(sheet, name) for name in cosines + components]
     unsteady = np.zeros(n_volumes, bool)
-    for name in _matching(sheet, r"non_?steady_?state_?outlier_?\d*"):
+    for name in sheet.matching(r"nonsteadystateoutlier\d*"):
         unsteady |= sheet.numbers(name) > 0
     displacement = np.full(n_volumes, np.nan)
     scrubbing = strategy == "scrubbing"
@@ -78,10 +77,6 @@ def read_confounds(
         regressors - regressors.mean(axis=0), bool(cosines), unsteady, censored, displacement,
         tuple(names[0] for names in lacking),
     )  # fmt: skip
-
-
-def _matching(sheet: Sheet, pattern: str) -> list[str]:
-    return [name for name in sheet.header if re.fullmatch(pattern, name, re.IGNORECASE)]
 
 
 def _filled(sheet: Sheet, *names: str) -> NDArray:
@@ -98,7 +93,7 @@ def _filled(sheet: Sheet, *names: str) -> NDArray:
 
 def _components(sheet: Sheet) -> list[str]:
     """Anatomical CompCor components from the combined mask."""
-    names, sidecar = _matching(sheet, r"a_?comp_?cor_?\d+"), Path(sheet.path).with_suffix(".json")
+    names, sidecar = sheet.matching(r"acompcor\d+"), Path(sheet.path).with_suffix(".json")
     if sidecar.exists():
         about = read_json(sidecar)
         names = [

@@ -24,7 +24,7 @@ from simspace.io.files import atomic, entity, existing
 from simspace.model import LEFT, RIGHT, Space
 from simspace.settings import MAX_VOLUMES, MAX_VOXELS
 
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     EOFError, OSError, ValueError, ExpatError, zlib.error, isal_zlib.error,
     ImageFileError, HeaderDataError,
     WrapStructError,

@@ -88,11 +88,12 @@ def _from_lines(lines: list[str], path: str | Path) -> list[tuple[int, str]]:
         coded = all(trailing.search(name) for _, name in entries) and len(set(bare)) == len(bare)
         names = bare if coded else [name for _, name in entries]
         return [(i, name.split("\t")[0].strip(' ",;')) for (i, _), name in zip(entries, names)]
-    if any(numbered) or any(re.search(r"[\t;,]\s*\d+$", line) for line in lines):
+    if any(numbered) or any(re.search(r"(^|[\t;,]\s*)\d+$", line) for line in lines):
         raise DataError(
             f"{path}: cannot tell which number labels which name. Give it a header with the "
             "columns 'index' and 'name'."
         )
+    lines = lines[1:] if lines and lines[0].casefold() in _NAME else lines
     return list(enumerate(lines, 0 if lines and lines[0].casefold() in _BACKGROUND else 1))
 
 

@@ -100,6 +100,7 @@ def _from_table(path: str | Path) -> Matrices | Features:
         raise DataError(f"{path} has {n} conditions; the limit is {MAX_CONDITIONS}.")
     if not rows:
         raise DataError(f"{path} has no rows of numbers under its header.")
+    header, rows = _without_clutter(header, rows, sheet.find("condition") or 0)
     first = [row[0] for row in rows]
     labels: tuple[str, ...] = ()
     if len(header) == n + 1 and sorted(first) == sorted(header[1:]) and not _bare(header, rows):
@@ -121,6 +122,23 @@ def _from_table(path: str | Path) -> Matrices | Features:
         if np.isnan(values[triangle]).all():
             values = np.where(triangle, values.T, values)
     return Matrices(values[None, None], labels)
+
+
+def _without_clutter(
+    header: list[str], rows: list[list[str]], label_column: int
+) -> tuple[list[str], list[list[str]]]:
+    """Put the labels first. In a labelled matrix, drop columns of remarks and spell as rows do."""
+    spelling = {row[label_column].casefold(): row[label_column] for row in rows}
+    columns = [column for column in range(len(header)) if column != label_column]
+    if len(spelling) == len(rows) and set(spelling) <= {header[c].casefold() for c in columns}:
+        header = [spelling.get(name.casefold(), name) for name in header]
+        columns = [
+            c
+            for c in columns
+            if header[c].casefold() in spelling or all(row[c] and is_number(row[c]) for row in rows)
+        ]
+    header, *rows = ([row[c] for c in (label_column, *columns)] for row in (header, *rows))
+    return header, rows
 
 
 def _bare(header: list[str], rows: list[list[str]]) -> bool:

@@ -36,11 +36,20 @@ class ParticipantsTable:
                 raise DataError(f"{path} has different rows for {participant}. Keep one.")
             rows.append(sheet.rows[found[0]] if found else [""] * len(sheet.header))
             lines.append(sheet.lines[found[0]] if found else 0)
+        if not any(lines):
+            raise DataError(
+                f"{path} has no row for {participants[0]}, or for anyone else analysed."
+            )
         self.sheet = Sheet(sheet.path, sheet.header, rows, lines)
 
     def levels(self, name: str) -> NDArray:
         """A column as text, with '' where it is missing."""
         cells = ["" if is_missing(cell) else cell for cell in self.sheet.texts(name)]
+        if odd := {"NA", "NaN", "nan", "#N/A"} & set(cells):
+            raise DataError(
+                f"{self.sheet.path}: {odd.pop()!r} in {name!r} may be a group or a missing value. "
+                "Write missing values as n/a, or rename the group."
+            )
         if len(set(cells)) != len({cell.casefold() for cell in cells}):
             raise DataError(
                 f"{self.sheet.path}: some values of {name!r} differ only in case "

@@ -17,6 +17,7 @@ from simspace.model import Table
 
 _NO_NUMBER = {"", "n/a", "na", "nan", "#n/a"}
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Sheet:
             if found:
                 return found[0]
         return None
+
+    def matching(self, pattern: str) -> list[str]:
+        """The columns whose names fit, in lower case and without spaces or underscores."""
+        return [name for name in self.header if re.fullmatch(pattern, _key(name))]
 
     def texts(self, *names: str, remedy: str = "Add or rename it.") -> list[str]:
         column = self.find(*names)
@@ -110,6 +115,13 @@ def parse_numbers(cells: Sequence[Sequence[str]], path: str, lines: Sequence[int
                     f"{path}, line {line}: {cell!r} is not a plain number. Write numbers like "
                     "1234.5, without units, and missing ones as n/a."
                 )
+    for column in zip(*cells):
+        commas = [cell for cell in column if "," in cell]
+        if commas and all(map(_THOUSANDS.fullmatch, commas)) and any(map(str.isdecimal, column)):
+            raise DataError(
+                f"{path}: the comma in {commas[0]!r} may mark thousands or decimals. Write numbers "
+                "like 1234.5."
+            )
     return np.array([[_plain(cell) for cell in row] for row in cells], np.float64)
 
 
@@ -132,7 +144,7 @@ def _cells(values: NDArray) -> list[str]:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_]", "", name.casefold())
+    return re.sub(r"[\s_-]", "", name.casefold())
 
 
 def _plain(cell: str) -> str:
@@ -162,7 +174,10 @@ def _split(text: str, separator: str, path: str | Path) -> tuple[list[list[str]]
                 separator in cell.partition("\n")[2] for cell in row if separator != " "
             ):
                 raise csv.Error("a quotation mark is never closed")
-            last, cells = reader.line_num, [cell.strip() for cell in row]
+            last, cells = (
+                reader.line_num,
+                [cell.replace("\xa0", " ").strip(" \t\r\n\0") for cell in row],
+            )
             if any(cells):
                 rows.append(cells)
                 lines.append(last)

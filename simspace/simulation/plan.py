@@ -6,7 +6,12 @@ from typing import Any
 from simspace.errors import UsageError
 from simspace.settings import MAX_CONDITIONS
 
-DESIGNS = {"block": (8.0, 18.0, 0.0), "slow": (3.0, 10.0, 0.0), "rapid": (1.0, 3.0, 3.0)}
+DESIGNS = {
+    "block": (10.0, 36.0, 0.0),
+    "short-block": (8.0, 18.0, 0.0),
+    "slow": (3.0, 10.0, 0.0),
+    "rapid": (1.0, 3.0, 3.0),
+}
 """Each design's trial duration, shortest time between onsets, and random addition to it."""
 
 
@@ -21,14 +26,14 @@ class Simulation:
     runs: int = _option(4, "runs in each session")
     conditions: int = _option(8, "conditions, in two categories")
     repetitions: int = _option(1, "trials of each condition in each run")
-    design: str = _option("block", "8 s every 18 s, 3 s every 10 s, or 1 s every 3 to 6 s")
+    design: str = _option("block", "10 s every 36 s, 8 every 18, 3 every 10, or 1 every 3 to 6")
     fixed_order: bool = _option(False, "the same trial order for every run and participant")
     tr: float = _option(2.0, "the repetition time, in seconds")
     shape: tuple[int, int, int] = _option((14, 16, 12), "the grid")
     voxel_size: float = _option(3.0, "in mm")
     regions: int = _option(8, "regions in the atlas")
     informative: int = _option(3, "regions that hold the shared geometry; the rest are empty")
-    signal: float = _option(0.6, "the size of condition differences, in noise deviations")
+    signal: float = _option(1.2, "the size of condition differences, in noise deviations")
     autocorrelation: float = _option(0.3, "of the noise, from one volume to the next")
     fmriprep: bool = _option(False, "also write derivatives as fMRIPrep does, with confounds")
     surfaces: bool = _option(False, "add GIFTI and CIFTI data, meshes and atlases to those")

@@ -42,7 +42,9 @@ def voxel_patterns(
 ) -> NDArray:
     """Conditions x voxels. Every voxel responds; only informative ones tell conditions apart."""
     loadings = rng.normal(size=(geometry.features.shape[1], len(informative))) * informative
-    return NOISE * (signal * geometry.features @ loadings + rng.normal(0.8, 0.5, len(informative)))
+    # As in real data, what conditions share outweighs what sets them apart.
+    shared = rng.normal(0.8, 0.5 + 2 * signal * informative)
+    return NOISE * (signal * geometry.features @ loadings + shared)
 
 
 def trial_order(plan: Simulation, rng: np.random.Generator) -> tuple[NDArray, NDArray, int]:

@@ -72,6 +72,7 @@ def test_participants(saved):
     [
         "condition\ta\tb\tc\na\t1\t0.2\t0.3\nb\t0.2\t1\t0.4\nc\t0.3\t0.4\t1\n",
         "\tc\ta\tb\na\t0.3\t1\t0.2\nb\t0.4\t0.2\t1\nc\t1\t0.3\t0.4\n",
+        "A\tCondition\tB\tC\tnotes\n1\ta\t0.2\t0.3\tok\n0.2\tb\t1\t0.4\t\n0.3\tc\t0.4\t1\t\n",
         "a\tb\tc\n1\t0.2\t0.3\n0.2\t1\t0.4\n0.3\t0.4\t1\n",
         "1\t0.2\t0.3\n0.2\t1\t0.4\n0.3\t0.4\t1\n",
         "\ta\tb\tc\na\t1\t\t\nb\t0.2\t1\t\nc\t0.3\t0.4\t1\n",
@@ -94,6 +95,7 @@ def test_matrices(saved, text):
             "# No. Label R G B A\n0 Unknown 0 0 0 0\n17 Left-Hippocampus 220 216 20 0\n",
             {17: "Left-Hippocampus"},
         ),
+        ("name\nV1\nV2\n", {1: "V1", 2: "V2"}),
         ("1,Area 1\n4,Area 4\n", {1: "Area 1", 4: "Area 4"}),
         ("Background\nFrontal Pole\nInsula, left\n", {1: "Frontal Pole", 2: "Insula, left"}),
         (
@@ -129,6 +131,7 @@ def test_plain_and_xml_labels(tmp_path, text, expected):
         (b"onset\tduration\ttrial_type\nn/a\t1\tface\n", "line 2: an event needs an onset"),
         (b'onset\tduration\ttrial_type\n1\t1\t"face\n9\t1\thouse\n', "quotation mark"),
         ("onset\tduration\ttrial_type\n".encode("utf-16"), "Save it as UTF-8"),
+        (b"onset;duration;trial_type\n900;1;a\n1,200;1;b\n", "thousands or decimals"),
         (b"", "is empty"),
     ],
 )
@@ -136,6 +139,12 @@ def test_ambiguous_events_name_the_cause(tmp_path, content, message):
     (tmp_path / "events.tsv").write_bytes(content)
     with pytest.raises(DataError, match=rf"events.tsv.*{message}"):
         read_events(tmp_path / "events.tsv", "trial_type")
+
+
+def test_na_is_not_silently_a_group(tmp_path):
+    (tmp_path / "participants.csv").write_text("participant_id,group\nsub-01,a\nsub-02,NA\n")
+    with pytest.raises(DataError, match="a group or a missing value"):
+        ParticipantsTable(tmp_path / "participants.csv", ["sub-01", "sub-02"]).levels("group")
 
 
 def test_arrays_from_numpy_and_matlab(tmp_path, rng):
