@@ -40,6 +40,7 @@ def save_trials(folder, patterns, labels, runs, regions, mask=None, affine=None)
         np.arange(n),
         np.zeros((n, 2)),
         np.ones(n, int),
+        np.ones(n),
         ("",) * (runs.max() + 1),
         patterns[:0],
         np.zeros((2, 1, n_voxels), np.float32),

@@ -165,6 +165,8 @@ class TrialPatterns:
     spans: NDArray
     """When each trial's signal starts and ends, on one clock that keeps runs apart."""
     n_volumes: NDArray
+    errors: NDArray
+    """The standard error that the design gives each pattern; ones where it is not modelled."""
     sessions: tuple[str, ...]
     """For each run."""
     noise: NDArray
@@ -197,6 +199,8 @@ class Similarities:
     """The matrices of the odd and of the even sessions, if there are several."""
     classes: dict[str, str] = field(default_factory=dict)
     descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
+    noise: NDArray = field(default_factory=_empty)
+    """Under crossnobis, the covariance of the noise in the conditions' mean patterns."""
 
 
 @dataclass(frozen=True)
@@ -250,6 +254,8 @@ class Stack:
     classes: dict[str, str]
     descriptions: dict[str, dict[str, str]]
     notes: tuple[str, ...]
+    noise: NDArray | None = None
+    """The group's noise covariance of the shared conditions, if it is known."""
 
     @property
     def shared_conditions(self) -> tuple[str, ...]:

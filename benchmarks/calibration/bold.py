@@ -20,6 +20,7 @@ from simspace.stages.accuracy import group_accuracy
 from simspace.stages.classification import classify
 from simspace.stages.compromise import find_compromises
 from simspace.stages.decoding import decode_group
+from simspace.stages.model_fits import fit_models
 from simspace.stages.patterns import estimate_patterns
 from simspace.stages.regions import define_regions
 from simspace.stages.similarity import similarity_spaces
@@ -29,13 +30,13 @@ DESIGNS = {
     "blocks, fixed order": ({"design": "short-block", "fixed_order": True}, "glm"),
     "rapid, fixed order": ({"design": "rapid", "fixed_order": True}, "glm"),
     "rapid, random order, lss": ({"design": "rapid", "repetitions": 2, "runs": 3}, "lss"),
-    "unequal counts": ({"design": "slow", "repetitions": 2}, "glm"),
+    "unequal counts": ({"design": "slow", "repetitions": 4}, "glm"),
 }
 CONDITIONS = 6
 NOT_DEFAULT = " with correlation (not a default)"
 
 
-def p_values(design, sizes, n_regions, effect, seed, with_classification=True):
+def p_values(design, sizes, n_regions, effect, seed):
     """For each test and number of participants, a p-value for each region."""
     options, estimator = DESIGNS[design]
     side = round((n_regions * 44) ** (1 / 3))
@@ -51,6 +52,7 @@ def p_values(design, sizes, n_regions, effect, seed, with_classification=True):
         settings = Settings(
             atlas=(str(folder / "bids/sourcedata/atlas.nii.gz"),), estimator=estimator, top_k=0,
             n_permutations=PERMUTATIONS, random_seed=seed, nuisance_events=("filler",),
+            model=(str(folder / "bids/sourcedata/geometry.tsv"),),
         )  # fmt: skip
         study, accuracies = Study(folder / "bids", settings), []
         files = {"auto": [], "correlation": []}
@@ -63,8 +65,7 @@ def p_values(design, sizes, n_regions, effect, seed, with_classification=True):
                     0
                 ]
                 paths.append(str(archive.save(folder / f"{participant}-{distance}.npz", spaces)))
-            if with_classification:
-                accuracies.append(classify(found, regions, settings, 1).findings)
+            accuracies.append(classify(found, regions, settings, 1).findings)
         results = {}
         for n in sizes:
             for distance, paths in files.items():
@@ -78,18 +79,19 @@ def p_values(design, sizes, n_regions, effect, seed, with_classification=True):
                 results[f"DEMOSS group{suffix}", n] = decode_group(stack, settings, 1).tables[
                     "demossgroup"
                 ]["p_value"]
-            if with_classification:
-                results["Classification, group", n] = group_accuracy(
-                    accuracies[:n], settings
-                ).tables["accuracy"]["p_value"]
+            stack = stack_matrices(files["auto"][:n], settings)[0]
+            results["Model fit", n] = fit_models(stack, settings, 1).tables["models"]["p_value"]
+            results["Classification, group", n] = group_accuracy(accuracies[:n], settings).tables[
+                "accuracy"
+            ]["p_value"]
     return {(f"BOLD, {design}: {test}", n): p[:n_regions] for (test, n), p in results.items()}
 
 
 def _thin_out(root):
-    """Three conditions keep only one of their two trials in each run."""
+    """Two conditions keep only one of their four trials in each run."""
     for path in root.glob("sub-*/func/*_events.tsv"):
         events = pd.read_csv(path, sep="\t")
-        rare = events.trial_type.isin(np.unique(events.trial_type)[:3]) & events.duplicated(
+        rare = events.trial_type.isin(np.unique(events.trial_type)[:2]) & events.duplicated(
             "trial_type"
         )
         events.loc[rare, "trial_type"] = "filler"

@@ -22,6 +22,7 @@ from simspace.methods.symmetric import (
     unflatten,
     unit,
 )
+from simspace.methods.uneven_noise import agreement_spread
 
 _QUALITY_DRAWS = 100
 _BOOTSTRAPS = 1000
@@ -44,7 +45,11 @@ def mean_rv(products: NDArray, orders: NDArray, n_threads: int | None = 1) -> ND
 
 
 def agreement_test(
-    products: NDArray, n_permutations: int, seed: int, n_threads: int | None = None
+    products: NDArray,
+    n_permutations: int,
+    seed: int,
+    n_threads: int | None = None,
+    noise: NDArray | None = None,
 ) -> tuple[NDArray, Significance]:
     """Each region's mean RV coefficient, against relabelling each participant's conditions."""
     n_participants, _, n_conditions, _ = products.shape
@@ -53,7 +58,7 @@ def agreement_test(
     present = np.isfinite(products[:, :, 0, 0]).sum(axis=0)
     log_distinct = (present - 1) * math.lgamma(n_conditions + 1) * (n_conditions > 2)
     reasons = too_few(log_distinct, "participants or conditions")
-    return values[0], significance(values[0], values[1:], reasons)
+    return values[0], significance(values[0], values[1:], reasons, agreement_spread(noise))
 
 
 def null_quality(products: NDArray, n_permutations: int, seed: int) -> float:

@@ -18,6 +18,7 @@ from simspace.methods.inference import (
 from simspace.methods.matching.problem import standardised
 from simspace.methods.parallel import batches, in_parallel
 from simspace.methods.symmetric import flatten, under_relabelling, unit
+from simspace.methods.uneven_noise import agreement_spread
 
 _REGION_NULL_LIMIT = 2e7
 
@@ -82,7 +83,11 @@ def predictors(values: NDArray) -> NDArray:
 
 
 def session_reliability(
-    first: ArrayLike, second: ArrayLike, n_permutations: int = 1000, seed: int = 0
+    first: ArrayLike,
+    second: ArrayLike,
+    n_permutations: int = 1000,
+    seed: int = 0,
+    noise: NDArray | None = None,
 ) -> Effect:
     """Participants x regions correlations between two sessions, and a test of their mean."""
     check_permutations(n_permutations)
@@ -98,12 +103,16 @@ def session_reliability(
 
         null += under_relabelling(ours[None], relabellings(rng, n_permutations, 1, n), statistic)
     reasons = too_few(present.sum(axis=0) * math.lgamma(n + 1) * (n > 2), "conditions")
-    test = significance(correlations.sum(axis=0), null, reasons)
+    test = significance(correlations.sum(axis=0), null, reasons, agreement_spread(noise))
     return Effect(np.where(present, correlations, np.nan), test)
 
 
 def compare_regions(
-    matrices: ArrayLike, n_permutations: int = 1000, seed: int = 0, n_threads: int | None = None
+    matrices: ArrayLike,
+    n_permutations: int = 1000,
+    seed: int = 0,
+    n_threads: int | None = None,
+    noise: NDArray | None = None,
 ) -> Effect:
     """Regions x regions: the mean correlation of one person's region with other people's.
 
@@ -133,7 +142,7 @@ def compare_regions(
     orders = relabellings(np.random.default_rng(seed), n_permutations, 1, n)
     null = under_relabelling(both, orders, statistic, n_threads=n_threads)
     observed = statistic(both.mT)[0] + 0 * size[upper]
-    return Effect(size, significance(observed, null, reasons))
+    return Effect(size, significance(observed, null, reasons, agreement_spread(noise)))
 
 
 def _vectors(matrices: ArrayLike) -> NDArray:

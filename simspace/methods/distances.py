@@ -87,23 +87,18 @@ def batch_distances(
 
     Only crossnobis uses more than one run. `whitened` is the means times the noise precision.
     """
-    n_regions, n = len(means), means.shape[-1]
     sizes = sizes.astype(means.dtype)[:, None, None]
     if distance == "crossnobis":
         # The product of the means, less the share that the runs' own noise adds to it. With every
         # condition in every run, this is the mean product over pairs of different runs.
         seen = present.astype(means.dtype)
-        counts = seen.sum(axis=0)
         centres, residuals = _about_their_means(means, seen)
         other, other_residuals = (
             (centres.copy(), residuals.copy())
             if whitened is None
             else _about_their_means(whitened, seen)
         )
-        scatter = residuals.reshape(n_regions, -1, n).mT @ other_residuals.reshape(n_regions, -1, n)
-        gram = centres.mT @ other - scatter / np.maximum(
-            np.outer(counts - 1, counts - 1) + seen.T @ seen - 1, 1
-        )
+        gram = centres.mT @ other - _noise_share(residuals, other_residuals, seen)
     else:
         patterns = means[:, :, 0]
         left = patterns.copy()  # NumPy takes a slower route for a product with its own transpose
@@ -119,6 +114,19 @@ def batch_distances(
         result = (lengths[:, :, None] + lengths[:, None, :] - gram - gram.mT) / sizes
     np.einsum("bii->bi", result)[:] = 0
     return result
+
+
+def condition_noise(means: NDArray, present: NDArray) -> NDArray:
+    """The covariance of the noise in the conditions' means, averaged over the voxels."""
+    seen = present.astype(np.float64)
+    residuals = _about_their_means(means[None], seen)[1]
+    return _noise_share(residuals, residuals, seen)[0] / residuals.shape[1]
+
+
+def _noise_share(residuals: NDArray, others: NDArray, seen: NDArray) -> NDArray:
+    shape, counts = (len(residuals), -1, seen.shape[1]), seen.sum(axis=0)
+    scatter = residuals.reshape(shape).mT @ others.reshape(shape)
+    return scatter / np.maximum(np.outer(counts - 1, counts - 1) + seen.T @ seen - 1, 1)
 
 
 def _about_their_means(means: NDArray, seen: NDArray) -> tuple[NDArray, NDArray]:

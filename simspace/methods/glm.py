@@ -56,8 +56,12 @@ class Glm:
                 "Check the events for simultaneous onsets, or use --estimator lss"
             )
 
-    def fit(self, sums: Sums) -> tuple[NDArray, NDArray]:
-        """Targets x voxels effects, and each voxel's noise (the whitened residuals' deviation)."""
+    def fit(self, sums: Sums) -> tuple[NDArray, NDArray, NDArray]:
+        """Targets x voxels effects, each voxel's noise, and each target's standard error.
+
+        The noise is the whitened residuals' deviation; the errors are in its units, for the
+        typical voxel.
+        """
         size, k, n_volumes = self.basis.shape[1], self.n_modelled, len(self.basis)
         plain, shifted = sums.products[:size], sums.products[size : 2 * size]
         hundredths = np.zeros(plain.shape[1], int)
@@ -85,7 +89,9 @@ class Glm:
                     fitted = whiten[:k, :k] @ h[:k]
                     residuals[voxels] = total - 2 * rho * sums.lagged[voxels] - (fitted**2).sum(0)
             # Noise-free data would leave only rounding error to divide by.
-            return effects, np.sqrt(np.maximum(residuals, 1e-6 * sums.squares[0]) / self.dof)
+            noise = np.sqrt(np.maximum(residuals, 1e-6 * sums.squares[0]) / self.dof)
+        whiten, estimate = self._solvers(np.median(hundredths[sums.usable]) / 100)
+        return effects, noise, np.linalg.norm(estimate @ np.linalg.inv(whiten), axis=1)
 
     def _solvers(self, rho: float) -> tuple[NDArray, NDArray]:
         """Matrices that take Q'Wy to orthonormal whitened coordinates, and to the effects."""

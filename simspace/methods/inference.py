@@ -22,6 +22,17 @@ class Significance:
     p_fdr: NDArray
     reasons: NDArray
 
+    def requiring(self, other: "Significance") -> "Significance":
+        """Significant only where the other test, if it was made, is too."""
+        p_value, p_corrected = (
+            np.maximum(ours, np.nan_to_num(np.ravel(theirs)))
+            for ours, theirs in (
+                (self.p_value, other.p_value),
+                (self.p_corrected, other.p_corrected),
+            )
+        )
+        return Significance(p_value, p_corrected, false_discovery(p_value), self.reasons)
+
     def columns(self, prefix: str = "") -> dict[str, NDArray]:
         names = ("p_value", "p_corrected", "p_fdr", "note")
         values = (self.p_value, self.p_corrected, self.p_fdr, self.reasons)
@@ -40,11 +51,14 @@ def too_few(log_distinct: NDArray | float, what: str) -> NDArray:
     return np.where(enough, "", reason).astype(object)
 
 
-def significance(observed: NDArray, null: NDArray, reasons: NDArray | str = "") -> Significance:
+def significance(
+    observed: NDArray, null: NDArray, reasons: NDArray | str = "", spread: NDArray | float = 1.0
+) -> Significance:
     """Test every entry of `observed` against `null`, which has permutations as its first axis.
 
     Large values are evidence. Entries with a reason are left out of the family. Each statistic is
     standardised before the maximum is taken, so that noisy regions do not drown the others.
+    `spread` widens the null about its mean (see `uneven_noise`).
     """
     if not len(null):
         return untested(observed.shape, TESTS_OFF)
@@ -56,6 +70,7 @@ def significance(observed: NDArray, null: NDArray, reasons: NDArray | str = "") 
         pooled = np.vstack([observed[tested], null[:, tested]]).astype(np.float64)
         floor = 1e-7 * np.abs(pooled).max(axis=0) + 1e-300
         pooled -= pooled.mean(axis=0)
+        pooled[1:] *= np.broadcast_to(spread, observed.shape)[tested]
         pooled /= np.maximum(pooled.std(axis=0), 1e3 * floor)
         p_value[tested] = (pooled >= pooled[0] - 1e-5).mean(axis=0)
         p_corrected[tested] = share_at_least(pooled[0], pooled[1:].max(axis=1), 1e-5)

@@ -21,6 +21,7 @@ from simspace.methods.symmetric import (
     under_relabelling,
     unit,
 )
+from simspace.methods.uneven_noise import model_spread
 from simspace.settings import MEASURES
 
 
@@ -49,10 +50,12 @@ def compare_models(
     n_permutations: int = 0,
     seed: int = 0,
     n_threads: int | None = None,
+    noise: NDArray | None = None,
 ) -> ModelComparison:
     """Fit model dissimilarities to participants [x regions] x conditions x conditions.
 
     `measure` is "pearson", "spearman", "tau-a" or "whitened-cosine". A missing region is NaN.
+    `noise` is the conditions' noise covariance, if they are not equally noisy.
     """
     check_permutations(n_permutations)
     data, theories = np.asarray(dissimilarities, np.float64), checked_group(models)
@@ -72,7 +75,7 @@ def compare_models(
     # One relabelling for everyone: a geometry that people share may still not be the model's.
     orders = relabellings(rng, n_permutations, 1, n)
     embedded = _embedded(_scores(pairs(theories), measure), measure, n)
-    tests = _model_tests(means, embedded, orders, measure, n_threads)
+    tests = _model_tests(means, embedded, orders, measure, model_spread(theories, noise), n_threads)
     between = model_fits(theories, theories, measure)
     model_pairs = list(combinations(range(len(theories)), 2))
     differences = _difference_test(fits, model_pairs, sign_flips(rng, n_permutations, len(data)))
@@ -139,7 +142,12 @@ def _partial(fits: NDArray, between: NDArray) -> NDArray:
 
 
 def _model_tests(
-    means: NDArray, models: NDArray, orders: NDArray, measure: str, n_threads: int | None
+    means: NDArray,
+    models: NDArray,
+    orders: NDArray,
+    measure: str,
+    spread: NDArray,
+    n_threads: int | None,
 ) -> list[Significance]:
     """Test each model, then the part of it that the other models cannot mimic."""
     n, k = orders.shape[-1], len(models)
@@ -169,8 +177,8 @@ def _model_tests(
     reasons = too_few(np.full(k, math.lgamma(n + 1)), "conditions")
     partial_reasons = np.where(redundant, "the other models contain this one", reasons)
     return [
-        significance(observed[:, :k], null[:, :, :k], reasons),
-        significance(observed[:, k:], null[:, :, k:], partial_reasons),
+        significance(observed[:, :k], null[:, :, :k], reasons, spread),
+        significance(observed[:, k:], null[:, :, k:], partial_reasons, spread),
     ]
 
 

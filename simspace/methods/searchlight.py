@@ -17,6 +17,7 @@ from simspace.methods.classification import cross_validate
 from simspace.methods.decoding import Request, decode, leave_one_out
 from simspace.methods.distances import (
     batch_distances,
+    condition_noise,
     reliability,
     run_means,
     split_halves,
@@ -30,6 +31,7 @@ from simspace.methods.models import model_fits
 from simspace.methods.parallel import Progress, batches, in_parallel
 from simspace.methods.spheres import Spheres
 from simspace.methods.symmetric import pairs, scalar_products
+from simspace.methods.uneven_noise import agreement_spread, pooled_noise
 from simspace.settings import DISTANCES
 
 Result = TypeVar("Result")
@@ -154,10 +156,18 @@ def group_maps(
     rv, excess, accuracy = np.hstack(sweep(work, per_voxel // 16, len(sources) * n * n // 16))
     maps = {"agreement": rv}
     if n_permutations and n > 2 and math.factorial(n) ** (len(sources) - 1) >= FEWEST_PERMUTATIONS:
-        maps["agreement_p"] = share_at_least(excess, maxima, 1e-3)
+        maps["agreement_p"] = share_at_least(excess, maxima * _spread(sources, len(excess)), 1e-3)
     if 3 <= n <= MAX_ENUMERATED:
         maps["demoss"] = accuracy
     return maps
+
+
+def _spread(sources: Sequence[RunPatterns], n_voxels: int) -> float:
+    if sources[0].distance != "crossnobis":
+        return 1.0
+    sample = np.arange(0, n_voxels, -(-n_voxels // 4096))
+    noise = [condition_noise(source.read(sample), source.present) for source in sources]
+    return agreement_spread(pooled_noise(np.array(noise)))
 
 
 def searchlight_accuracy(

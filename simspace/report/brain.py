@@ -41,7 +41,7 @@ def projections(
             peak, cmap="viridis", vmin=low, vmax=max(known.max(), low + 1e-6), **style
         )
         axes.set_title(
-            name + (" (left on the left)" if across == 0 else " (front on the right)"), fontsize=8
+            name + ("\nleft on the left" if across == 0 else "\nfront on the right"), fontsize=8
         )
         axes.axis("off")
     figure.colorbar(image, ax=panels[0].tolist(), label=title, shrink=0.8)

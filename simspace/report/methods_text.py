@@ -35,7 +35,7 @@ def describe_methods(
         and results.findings("classification").facts
     ):
         _classification(methods, settings, facts)
-    _group(methods, settings, results)
+    _group(methods, settings, results, distance)
     if results.findings("searchlight").facts:
         methods.add(
             f"The analyses were repeated in spheres of {settings.searchlight:g} mm radius "
@@ -68,8 +68,8 @@ def _patterns(methods: Methods, settings: Settings, runs: list[dict[str, Any]]) 
     if any(run["confounds"] for run in runs):
         strategy = "simple" if settings.confounds == "auto" else settings.confounds
         nuisance.append(
-            f"up to {max(run['confounds'] for run in runs)} confounds (nilearn's '{strategy}'"
-            " strategy)"
+            f"up to {max(run['confounds'] for run in runs)} confound regressors in all (nilearn's"
+            f" '{strategy}' strategy)"
         )
     methods.add(
         "Each run's nuisance model had"
@@ -160,7 +160,7 @@ def _classification(methods: Methods, settings: Settings, facts: dict[str, Any])
         methods.add(f"Its null exchanged {moved}.")
 
 
-def _group(methods: Methods, settings: Settings, results: Results) -> None:
+def _group(methods: Methods, settings: Settings, results: Results, distance: str) -> None:
     tested = bool(settings.n_permutations)
     if settings.unlabelled:
         methods.add(
@@ -201,6 +201,11 @@ def _group(methods: Methods, settings: Settings, results: Results) -> None:
                 "The group test decoded each participant from the preceding ones alone, which makes"
                 " their scores independent under the null."
             )
+    if tested and distance == "crossnobis" and "quality.tsv" in results:
+        methods.add(
+            "Relabelling nulls were widened for unequal noise among conditions, and decoding "
+            "counted as significant only where agreement was."
+        )
     if "models.tsv" in results:
         methods.add(
             f"Models were compared by {_MEASURES[settings.model_measure]}, with noise ceilings"

@@ -67,7 +67,8 @@ class Page:
 
     @property
     def answer(self) -> list[str]:
-        return [self.summary, *(line for section in self.sections for line in section.answer)]
+        lines = (line for section in self.sections for line in section.answer)
+        return [self.summary, *dict.fromkeys(lines)]
 
 
 @contextmanager

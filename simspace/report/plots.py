@@ -68,17 +68,14 @@ def dot_plot(
         axes.plot(*steps, color=MUTED, ls="--", lw=1, label=reference_name)
     if threshold is not None:
         axes.axvline(threshold, color=ACCENT, lw=1, label="threshold")
-    solid = np.ones(len(order), bool) if filled is None else filled[order]
-    for chosen, face, name in ((solid, INK, "significant"), (~solid, "white", "not significant")):
-        if chosen.any():
-            axes.plot(
-                values[order][chosen],
-                rows[chosen],
-                "o",
-                color=INK,
-                mfc=face,
-                label=None if filled is None else name,
-            )
+    if filled is None:  # untested values must not look significant
+        axes.plot(values[order], rows, "D", color="#444444", ms=4)
+    else:
+        for chosen, face, name in (
+            (filled[order], INK, "significant"),
+            (~filled[order], "white", "not significant"),
+        ):
+            axes.plot(values[order][chosen], rows[chosen], "o", color=INK, mfc=face, label=name)
     axes.set_yticks(rows, short(np.asarray(labels, object)[order].tolist()))
     highest = f" (highest {MOST_ROWS} of {len(values)})" * (len(values) > MOST_ROWS)
     axes.set(xlabel=title + highest, ylim=(len(order) - 0.5, -0.5))

@@ -71,6 +71,7 @@ def import_betas(
         # The timing is unknown, so any two patterns of one run may share signal.
         spans=np.column_stack([run_of, run_of + 0.5]),
         n_volumes=np.ones(len(betas), int),
+        errors=np.ones(len(betas)),
         sessions=tuple(session for session, _ in runs),
         noise=np.zeros((0, len(locations)), np.float32),
         scatter=np.zeros((2, len(runs), len(locations)), np.float32),

@@ -48,11 +48,19 @@ def plan_classification(
 
 
 def classifier_input(found: TrialPatterns) -> NDArray:
-    """Regression effects have arbitrary units, so one factor brings them to unit variance."""
+    """Regression effects as departures from their mean, in standard errors, at unit variance.
+
+    Otherwise a rare condition could be recognised by being noisier, and C would depend on the
+    regressors' units.
+    """
     if found.estimator in WINDOW_ESTIMATORS:
         return found.patterns
-    sample = found.patterns[:, :: -(-len(found.locations) // 4096)]
-    return found.patterns / np.float32(np.sqrt(sample.var(axis=0, dtype=np.float64).mean()) or 1)
+    precision = (1 / found.errors**2).astype(np.float32)
+    scaled = found.patterns - precision / precision.sum() @ found.patterns
+    scaled *= np.sqrt(precision)[:, None]
+    sample = scaled[:, :: -(-len(found.locations) // 4096)]
+    scaled /= np.float32(np.sqrt(sample.var(axis=0, dtype=np.float64).mean()) or 1)
+    return scaled
 
 
 def classify(

@@ -1,17 +1,21 @@
 """DEMOSS in each region, against the other participants and against models."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simspace.errors import UsageError
+from simspace.methods.agreement import agreement_test
 from simspace.methods.decoding import Decoded, Request, decode, leave_one_out
 from simspace.methods.decoding_scores import Score, score
 from simspace.methods.inference import untested
+from simspace.methods.models import compare_models
 from simspace.methods.parallel import Progress
 from simspace.model import Findings, Outcome, Stack, Table
 from simspace.settings import Settings
+from simspace.stages.compromise import squared_products
 from simspace.stages.tables import crossed, listing, long_table, mean_over, stacked
 from simspace.stages.theories import read_models
 
@@ -39,6 +43,7 @@ def decode_group(
     if decoded.scored.any():
         n_permutations = 0 if stack.untestable else settings.n_permutations
         scores = score(matrices, decoded, request, n_permutations, against_model=False)
+        scores = _beyond_noise(scores, stack, None, settings, n_threads)
         tables = {
             "demoss": _participants(stack, decoded, scores),
             "assignments": _assignments(stack, conditions, decoded),
@@ -60,6 +65,8 @@ def decode_group(
         for name, model in models.items():
             decoded = decode(matrices, model, request)
             scores = score(matrices, decoded, request, settings.n_permutations, against_model=True)
+            rows = stack.shared if partial else np.arange(len(model))
+            scores = _beyond_noise(scores, stack, model[np.ix_(rows, rows)], settings, n_threads)
             summaries.append(_named(name, _summary(stack, decoded, scores, "")))
             people.append(_named(name, _participants(stack, decoded, scores)))
             labels.append(_named(name, _assignments(stack, conditions, decoded)))
@@ -98,6 +105,24 @@ def _request(
         top_k, settings.search_effort, n_threads, progress, classes,
     )  # fmt: skip
     return request, notes
+
+
+def _beyond_noise(
+    scores: dict[str, Score],
+    stack: Stack,
+    model: NDArray | None,
+    settings: Settings,
+    n_threads: int | None,
+) -> dict[str, Score]:
+    """A rare condition can be matched by its noise alone, so the spaces must also correlate."""
+    if stack.noise is None or not settings.n_permutations:
+        return scores
+    draws = (settings.n_permutations, settings.random_seed, n_threads, stack.noise)
+    if model is None:
+        test = agreement_test(squared_products(stack), *draws)[1]
+    else:
+        test = compare_models(stack.complete(), [model], "pearson", *draws).test
+    return {kind: replace(own, test=own.test.requiring(test)) for kind, own in scores.items()}
 
 
 def _named(model: str, table: Table) -> Table:

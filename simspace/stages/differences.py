@@ -67,7 +67,9 @@ def find_differences(stack: Stack, settings: Settings, n_threads: int | None = N
         tables |= _reliability(stack, settings)
     compared = [r for r, name in enumerate(stack.regions) if name not in POOLED_REGIONS]
     if len(compared) > 1 and len(matrices) > 1 and not settings.unlabelled:
-        effect = compare_regions(matrices[:, compared], n_permutations, seed, n_threads)
+        effect = compare_regions(
+            matrices[:, compared], n_permutations, seed, n_threads, stack.noise
+        )
         names, (first, second) = (
             np.array(stack.regions)[compared],
             np.triu_indices(len(compared), 1),
@@ -87,7 +89,9 @@ def _known(values: NDArray) -> NDArray:
 
 def _reliability(stack: Stack, settings: Settings) -> dict[str, Table]:
     first, second = stack.complete(stack.sessions)
-    effect = session_reliability(first, second, settings.n_permutations, settings.random_seed)
+    effect = session_reliability(
+        first, second, settings.n_permutations, settings.random_seed, stack.noise
+    )
     people = crossed(participant_id=stack.participants, region=stack.regions)
     test = untested(len(stack.regions), stack.untestable) if stack.untestable else effect.test
     group = long_table(

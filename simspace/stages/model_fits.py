@@ -18,7 +18,7 @@ def fit_models(stack: Stack, settings: Settings, n_threads: int | None = None) -
     names = list(models)
     found = compare_models(
         stack.complete(), models.values(), settings.model_measure, settings.n_permutations,
-        settings.random_seed, n_threads,
+        settings.random_seed, n_threads, stack.noise,
     )  # fmt: skip
     means = mean_over(found.fits)
     tables = {

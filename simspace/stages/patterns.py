@@ -31,6 +31,7 @@ _RUN_GAP = 1e7
 @dataclass(frozen=True)
 class _Estimates:
     usable: NDArray
+    errors: NDArray
     scatter: NDArray
     response: NDArray
 
@@ -105,6 +106,7 @@ def estimate_patterns(
         blocks=np.unique(blocks, return_inverse=True)[1],
         spans=np.vstack([t.trials.spans for t in timelines]) + _RUN_GAP * run_of[:, None],
         n_volumes=np.concatenate([t.trials.n_volumes for t in timelines]),
+        errors=np.concatenate([e.errors for e in estimates]),
         sessions=tuple(entity(run.bold[0], "ses") or "" for run in runs),
         noise=noise,
         scatter=np.stack([e.scatter for e in estimates], axis=1),
@@ -154,9 +156,10 @@ def _estimate(
     if not sums.usable.any():
         raise DataError(f"{image}: every analysed voxel is missing or constant. Check the image.")
     scatter = np.zeros((2, len(locations)), np.float32)
+    errors = np.ones(len(outputs[0]))
     with np.errstate(all="ignore"), blaming(image):
         if isinstance(estimator, Glm):
-            effects, scale = estimator.fit(sums)
+            effects, scale, errors = estimator.fit(sums)
         elif settings.estimator == "psc":
             effects, scale = estimator.percent_change(sums)
         else:
@@ -171,7 +174,7 @@ def _estimate(
         usable = sums.usable & (scale > 0) & np.isfinite(outputs[0].sum(axis=0))
         times = timeline.times[timeline.kept]
         response = event_locked(sums.sample, timeline.events.onsets, times, timeline.nuisance)
-    return _Estimates(usable, scatter, response)
+    return _Estimates(usable, errors, scatter, response)
 
 
 def _descriptions(timelines: list[Timeline], settings: Settings) -> dict[str, dict[str, str]]:

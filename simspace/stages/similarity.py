@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simspace.errors import DataError
-from simspace.methods.distances import region_distances, reliability, run_means, split_halves
+from simspace.methods.distances import (
+    condition_noise,
+    region_distances,
+    reliability,
+    run_means,
+    split_halves,
+)
 from simspace.methods.parallel import batches, in_parallel
 from simspace.model import (
     ConditionPatterns,
@@ -92,10 +98,12 @@ def similarity_spaces(
     undefined = np.isnan(matrices[0]).any(axis=(1, 2))
     matrices[:, undefined] = np.nan
     region_names, conditions = tuple(cut.name for cut in cuts), tuple(names.tolist())
+    sample = found.patterns[measure.trials, :: -(-len(found.locations) // 4096)]
     similarities = Similarities(
         found.participant, region_names, conditions, matrices[0], measure.distance,
         measure.testable, matrices[1:], found.descriptions.get(settings.class_column or "", {}),
         {name: found.descriptions[name] for name in settings.model_column},
+        condition_noise(*run_means(sample, codes, runs)) if crossed else np.zeros(0),
     )  # fmt: skip
     reasons = tuple(c.reason or "has too few voxels" * bool(u) for c, u in zip(cuts, undefined))
     table = {

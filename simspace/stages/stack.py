@@ -16,6 +16,7 @@ from simspace.io.matrices import read_matrices
 from simspace.io.participants import read_classes
 from simspace.methods.checks import checked_matrix, is_constant
 from simspace.methods.consensus import align
+from simspace.methods.uneven_noise import pooled_noise
 from simspace.model import Findings, Outcome, Similarities, Stack
 from simspace.settings import KINDS, MAX_ARRAY_BYTES, MAX_CONDITIONS, Settings
 from simspace.stages.patterns import describe_conditions
@@ -39,6 +40,7 @@ class _Entry:
     halves: NDArray = field(default_factory=lambda: np.zeros(0))
     classes: dict[str, str] = field(default_factory=dict)
     descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
+    noise: NDArray = field(default_factory=lambda: np.zeros(0))
 
 
 def stack_matrices(
@@ -103,6 +105,7 @@ def stack_matrices(
         tuple(people), regions, conditions, matrices, entries[0].distance, shared,
         "" if entries[0].testable else WITHIN_RUN, sessions, classes,
         describe_conditions(rows, None), tuple(notes),
+        _noise(entries, [conditions[c] for c in shared]),
     )  # fmt: skip
     outcome = Outcome(Findings("inputs"))
     return (
@@ -141,7 +144,7 @@ def _entries(path: str, kind: str | None, labels: tuple[str, ...], gaps: bool) -
         own = archive.load(path, Similarities)
         yield _Entry(
             path, own.participant, own.regions, own.conditions, 1 - own.matrices, own.distance,
-            own.testable, 1 - own.session_matrices, own.classes, own.descriptions,
+            own.testable, 1 - own.session_matrices, own.classes, own.descriptions, own.noise,
         )  # fmt: skip
         return
     found = read_matrices(path, labels)
@@ -220,6 +223,14 @@ def _placed(
     rows = [conditions.index(condition) for condition in entry.conditions]
     placed[np.ix_([regions.index(region) for region in entry.regions], rows, rows)] = matrices
     return placed
+
+
+def _noise(entries: list[_Entry], shared: list[str]) -> NDArray | None:
+    known = [e for e in entries if len(e.noise) and set(shared) <= set(e.conditions)]
+    if not known or len(shared) < 3:
+        return None
+    rows = [[entry.conditions.index(condition) for condition in shared] for entry in known]
+    return pooled_noise(np.array([entry.noise[np.ix_(at, at)] for entry, at in zip(known, rows)]))
 
 
 def _missing_conditions(
