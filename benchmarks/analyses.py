@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 import simspace
-from benchmarks.harness import Job, command, node
+from benchmarks.harness import Job, command, node, start_joblib_workers
 
 
 def trials(n_trials, n_voxels, n_classes, n_runs=6):
@@ -86,6 +86,7 @@ def classification(n_regions, n_trials, n_classes, n_permutations, share, name, 
 
     model, folds = LogisticRegression(max_iter=1000), LeaveOneGroupOut()
     if n_permutations:
+        start_joblib_workers()
         drawn = round(n_permutations * share)
         options = {"groups": runs, "cv": folds, "n_permutations": drawn, "n_jobs": -1}
         return lambda: [
@@ -123,6 +124,8 @@ def saved(folder, stack):
 def demoss(n_participants, n_regions, share, name, folder):
     stack = matrices(n_participants, n_regions, 8)
     if name == "function":
+        return partial(simspace.demoss_regions, stack)
+    if name == "function, by region":
         return lambda: [simspace.demoss(stack[:, region]) for region in range(n_regions)]
     if name == "node":
         from simspace.interfaces import Demoss
@@ -151,7 +154,7 @@ def crossnobis(n_regions, n_conditions, share, name, folder):
     noise = trials(192, patterns.shape[1], 1)[0][::-1]
     parts = [(patterns[:, columns], noise[:, columns]) for columns in regions.values()]
     if name == "function":
-        return lambda: [simspace.distances(x, labels, runs, "crossnobis", z) for x, z in parts]
+        return partial(simspace.distances, patterns, labels, runs, "crossnobis", noise, regions)
     if name == "node":
         from dataclasses import replace
 
@@ -253,7 +256,7 @@ JOBS = [
             size,
             f"{people} participants, {regions} regions, 8!",
             partial(demoss, people, regions, share),
-            (*BOTH, "command"),
+            ("function", "function, by region", "node", "command"),
             "NumPy indexing",
             peer_share=share,
         )

@@ -1,5 +1,6 @@
 """Timing each contender in a process of its own, with the peak memory of all that it starts."""
 
+import importlib
 import json
 import os
 import sys
@@ -47,6 +48,19 @@ def node(interface, folder):
     logging.getLogger("nipype.workflow").setLevel("ERROR")
     interface.inputs.num_threads = os.cpu_count()
     return lambda: Node(interface, "node", base_dir=tempfile.mkdtemp(dir=folder)).run()
+
+
+def start_joblib_workers():
+    """Before timing a sample, so that their start-up is not multiplied up with it."""
+    from joblib import Parallel, delayed
+
+    modules = ("nilearn.decoding", "sklearn.linear_model")
+    Parallel(-1)(delayed(_load)(modules) for _ in range(4 * os.cpu_count()))
+
+
+def _load(modules):
+    list(map(importlib.import_module, modules))
+    time.sleep(0.3)
 
 
 def work_inside(job, name, folder):

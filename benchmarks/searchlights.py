@@ -7,7 +7,7 @@ import numpy as np
 
 import simspace
 from benchmarks.analyses import save_trials, trials
-from benchmarks.harness import Job, command, node
+from benchmarks.harness import Job, command, node, start_joblib_workers
 
 AFFINE, RADIUS = np.diag([3.0, 3, 3, 1]), 6
 
@@ -15,7 +15,7 @@ AFFINE, RADIUS = np.diag([3.0, 3, 3, 1]), 6
 def brain(n_centres):
     side = int(1.3 * n_centres ** (1 / 3))
     reach = np.linalg.norm(np.indices((side,) * 3).T - side / 2 + [0.1, 0.23, 0.37], axis=-1)
-    return reach <= np.sort(reach, axis=None)[n_centres - 1]
+    return reach.ravel().argsort().argsort().reshape(reach.shape) < n_centres
 
 
 def as_command(folder, mask, patterns, labels, runs, *options):
@@ -71,6 +71,7 @@ def classification(n_centres, n_trials, n_classes, share, name, folder):
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import LeaveOneGroupOut
 
+    start_joblib_workers()
     # SearchLight's own inner loop, so that its set-up is not multiplied up with the sample.
     spheres, sample = (
         simspace.spheres_in_volume(mask, AFFINE, RADIUS),

@@ -8,7 +8,7 @@ from simspace.version import __version__
 if TYPE_CHECKING:
     from simspace.methods.classification import classify_rois
     from simspace.methods.consensus import align
-    from simspace.methods.demoss import demoss
+    from simspace.methods.demoss import demoss, demoss_regions
     from simspace.methods.differences import (
         compare_regions,
         individual_differences,
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "methods.classification": ["classify_rois"],
     "methods.consensus": ["align"],
-    "methods.demoss": ["demoss"],
+    "methods.demoss": ["demoss", "demoss_regions"],
     "methods.differences": ["compare_regions", "individual_differences", "session_reliability"],
     "methods.distances": ["distances"],
     "methods.maps": ["group_map_test"],
@@ -44,7 +44,8 @@ _MODULES = {
 }
 __all__ = [
     "Settings", "__version__", "align", "classify_rois", "compare_models", "compare_regions",
-    "demoss", "distances", "distatis", "group_map_test", "individual_differences", "match",
+    "demoss", "demoss_regions", "distances", "distatis", "group_map_test",
+    "individual_differences", "match",
     "searchlight_accuracy", "searchlight_distances", "searchlight_group", "session_reliability",
     "spheres_in_volume", "spheres_on_surface", "statis",
 ]  # fmt: skip

@@ -67,6 +67,9 @@ def test_all_288_harvard_oxford_scores(real_data, out):
     assert [
         api.demoss(matrices).n_correct.tolist() for matrices in by_region
     ] == expected.to_numpy().tolist()
+    assert [
+        r.n_correct.tolist() for r in api.demoss_regions(by_region.swapaxes(0, 1))
+    ] == expected.to_numpy().tolist()
     assert simspace_matrices(source, "-o", out, *QUICK) == 0
     found = table(out, "demoss").pivot(index="region", columns="participant_id", values="n_correct")
     assert (found.loc[expected.index, expected.columns] == expected).all(axis=None)

@@ -1,44 +1,51 @@
 """Refusing arrays that no method can use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simspace.errors import DataError
+from simspace.methods.symmetric import pairs
 from simspace.settings import MAX_CONDITIONS, MAX_PERMUTATIONS
 
 
 def checked_matrix(values: ArrayLike, name: str, allow_missing: bool = False) -> NDArray:
     """A square, symmetric, finite matrix in double precision. `name` starts each message."""
-    shape = np.shape(values)
-    if len(shape) != 2 or shape[0] != shape[1] or shape[0] < 2:
-        raise DataError(f"{name} has shape {shape}; it must be conditions x conditions.")
-    if shape[0] > MAX_CONDITIONS:
-        raise DataError(f"{name} has {shape[0]} conditions; the limit is {MAX_CONDITIONS}.")
-    matrix = np.asarray(values, np.float64)
-    missing = np.isnan(matrix)
-    if np.isinf(matrix).any() or (missing.any() and not allow_missing) or missing.all():
-        raise DataError(f"{name} has missing or infinite entries; every entry must be finite.")
-    gap = np.nan_to_num(np.abs(matrix - matrix.T))
-    if gap.max() > 1e-5 * np.nanmax(np.abs(matrix)) or (missing != missing.T).any():
-        row, column = np.unravel_index((gap + (missing != missing.T)).argmax(), shape)
-        raise DataError(
-            f"{name} is not symmetric: row {row + 1}, column {column + 1} differs from its mirror "
-            "image. Fill both triangles with the same values."
-        )
-    return (matrix + matrix.T) / 2
+    return checked_group([values], allow_missing, name)[0]
 
 
-def checked_group(matrices: Iterable[ArrayLike], allow_missing: bool = False) -> NDArray:
-    """Participants x conditions x conditions."""
-    group = [
-        checked_matrix(matrix, f"Matrix {index + 1}", allow_missing)
-        for index, matrix in enumerate(matrices)
-    ]
-    if len({matrix.shape for matrix in group}) != 1:
+def checked_group(
+    matrices: Iterable[ArrayLike], allow_missing: bool = False, name: str = ""
+) -> NDArray:
+    """Participants x conditions x conditions, each checked as by `checked_matrix`."""
+    listed = [np.asarray(matrix) for matrix in matrices]
+    if len({matrix.shape for matrix in listed}) != 1:
         raise DataError("Give one matrix for each participant, all with the same conditions.")
-    return np.stack(group)
+    shape, first = listed[0].shape, name or "Matrix 1"
+    if len(shape) != 2 or shape[0] != shape[1] or shape[0] < 2:
+        raise DataError(f"{first} has shape {shape}; it must be conditions x conditions.")
+    if shape[0] > MAX_CONDITIONS:
+        raise DataError(f"{first} has {shape[0]} conditions; the limit is {MAX_CONDITIONS}.")
+    group = values = np.array(listed, np.float64)
+    finite = np.isfinite(group)
+    if not finite.all():
+        tolerated = (finite | np.isnan(group) & allow_missing).all(axis=(1, 2))
+        if len(bad := np.flatnonzero(~(tolerated & finite.any(axis=(1, 2))))):
+            raise DataError(
+                f"{name or f'Matrix {bad[0] + 1}'} has missing or infinite entries; every entry "
+                "must be finite."
+            )
+        values = np.where(finite, group, 0)
+    reach = np.abs(values).max(axis=(1, 2), keepdims=True)
+    uneven = (np.abs(values - values.mT) > 1e-5 * reach) | (finite != finite.mT)
+    if uneven.any():
+        index, row, column = np.argwhere(uneven)[0] + 1
+        raise DataError(
+            f"{name or f'Matrix {index}'} is not symmetric: row {row}, column {column} differs "
+            "from its mirror image. Fill both triangles with the same values."
+        )
+    return (group + group.mT) / 2
 
 
 def checked_patterns(values: ArrayLike, name: str = "The patterns") -> NDArray:
@@ -50,6 +57,18 @@ def checked_patterns(values: ArrayLike, name: str = "The patterns") -> NDArray:
     return patterns
 
 
+def checked_regions(regions: Mapping[str, ArrayLike], n_voxels: int) -> list[NDArray]:
+    """Each region's columns, from indices, a boolean mask or a slice."""
+    everything, columns = np.arange(n_voxels), []
+    for name, voxels in regions.items():
+        picked = voxels if isinstance(voxels, slice) else np.asarray(voxels)
+        try:
+            columns.append(everything[picked] if np.size(picked) else everything[:0])
+        except IndexError:
+            raise DataError(f"Region {name!r} must list columns below {n_voxels}.") from None
+    return columns
+
+
 def check_permutations(n_permutations: int) -> None:
     if not 0 <= n_permutations <= MAX_PERMUTATIONS:
         raise DataError(f"The number of permutations must be from 0 to {MAX_PERMUTATIONS}.")
@@ -57,6 +76,6 @@ def check_permutations(n_permutations: int) -> None:
 
 def is_constant(matrices: NDArray) -> NDArray:
     """Whether each matrix has no two different off-diagonal entries, missing ones aside."""
-    entries = matrices[..., ~np.tri(matrices.shape[-1], dtype=bool)]
+    entries = pairs(matrices)
     top, bottom = np.fmax.reduce(entries, axis=-1), np.fmin.reduce(entries, axis=-1)
     return ~(top - bottom > 1e-13 * np.maximum(np.abs(top), np.abs(bottom)))

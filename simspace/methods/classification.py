@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simspace.errors import DataError
-from simspace.methods.checks import check_permutations, checked_patterns
+from simspace.methods.checks import check_permutations, checked_patterns, checked_regions
 from simspace.methods.folds import Plan, Split, plan_folds, plan_unseen_items
 from simspace.methods.inference import significance, too_few
 from simspace.methods.logistic import compact_features, predict
@@ -59,7 +59,7 @@ def classify_rois(
     values, classes, groups = np.asarray(patterns), np.asarray(labels), np.asarray(folds)
     if values.ndim != 2 or not classes.shape == groups.shape == (len(values),):
         raise DataError("Give trials x voxels patterns, and one label and one fold for each trial.")
-    columns = [_columns(name, voxels, values.shape[1]) for name, voxels in regions.items()]
+    columns = checked_regions(regions, values.shape[1])
     if not np.isfinite(values.sum()):  # harmless outside the regions
         checked_patterns(values[:, np.concatenate(columns)])
     if items is None:
@@ -71,14 +71,6 @@ def classify_rois(
     return Classification(
         accuracy[0], test.p_value, test.p_corrected, plan.classes, predictions, accuracy[1:]
     )
-
-
-def _columns(name: str, voxels: ArrayLike, n_voxels: int) -> NDArray:
-    picked = voxels if isinstance(voxels, slice) else np.asarray(voxels)
-    try:
-        return np.arange(n_voxels)[picked] if np.size(picked) else np.zeros(0, int)
-    except IndexError as error:
-        raise DataError(f"Region {name!r} must list columns below {n_voxels}.") from error
 
 
 def classify_regions(

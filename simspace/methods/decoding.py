@@ -52,14 +52,16 @@ class Decoded:
 
 def leave_one_out(stack: NDArray) -> NDArray:
     """Each participant's template: the plain mean of the others' matrices, where they have one."""
-    seen, values = np.isfinite(stack), np.nan_to_num(stack)
+    seen = np.isfinite(stack)
+    values = np.where(seen, stack, 0)
     counts = seen.sum(axis=0) - seen
     return (values.sum(axis=0) - values) / np.where(counts, counts, np.nan)
 
 
 def predecessors(stack: NDArray) -> NDArray:
     """Templates from the earlier participants alone."""
-    seen, values = np.isfinite(stack), np.nan_to_num(stack)
+    seen = np.isfinite(stack)
+    values = np.where(seen, stack, 0)
     counts = seen.cumsum(axis=0) - seen
     return (values.cumsum(axis=0) - values) / np.where(counts, counts, np.nan)
 
@@ -67,7 +69,7 @@ def predecessors(stack: NDArray) -> NDArray:
 def enumerable(stack: NDArray, request: Request) -> bool:
     """Whether every matrix is small, and either whole or wholly missing."""
     gaps = np.isnan(stack)
-    whole = (gaps.any(axis=(-2, -1)) == gaps.all(axis=(-2, -1))).all()
+    whole = not gaps.any() or (gaps.any(axis=(-2, -1)) == gaps.all(axis=(-2, -1))).all()
     plain = not request.anchors and request.overlap is None
     return bool(stack.shape[-1] <= MAX_ENUMERATED and plain and whole)
 
@@ -108,14 +110,17 @@ def _decode_together(
 
     def run(batch: slice) -> None:
         at = tuple(places[batch].T)
-        ours, theirs = standardised(stack[at]), standardised(templates[at])
+        ours, theirs = standardised(np.array([stack[at], templates[at]]))
         matches, decoded.true_ranks[at] = enumerated(ours, theirs)
         best = theirs[np.arange(len(ours))[:, None, None], matches[:, :, None], matches[:, None]]
         decoded.correlations[at] = np.einsum("pij,pij->p", ours, best) / (n * (n - 1))
         decoded.true_correlations[at] = np.einsum("pij,pij->p", ours, theirs) / (n * (n - 1))
         decoded.assignments[at], decoded.scored[at], decoded.exact[at] = matches, True, True
 
-    in_parallel(run, batches(len(places), 144), request.n_threads)
+    if len(places) <= 144:  # too quick to be worth threads
+        run(slice(None))
+    else:
+        in_parallel(run, batches(len(places), 144), request.n_threads)
 
 
 def _decode_one(

@@ -52,45 +52,63 @@ def score(
         *["top_k"] * (request.top_k > 1),
         *["category"] * (request.classes is not None),
     ]
-    n_participants, n_regions, n = decoded.scored.shape
-    n_scored, rng = decoded.scored.sum(axis=2), np.random.default_rng(request.seed)
-    # People who share a geometry make the same mistakes against a model, so they share its null.
-    orders = relabellings(rng, n_permutations, 1 if against_model else n_participants, n)
-    orders = np.broadcast_to(orders, (n_permutations, n_participants, n))
-    free = np.minimum((n_scored > 0).sum(axis=0), 1) if against_model else (n_scored > 0).sum(0) - 1
-    log_distinct = free * np.array([math.lgamma(size + 1) for size in n_scored.max(axis=0)])
-    reasons = too_few(log_distinct, "participants or conditions")
-    work = n_permutations * n_participants * n_regions * math.factorial(min(n, 20))
-    rerun = enumerable(stack, request) and work <= _RERUN_LIMIT and not against_model
-    sequential = decoded
-    if n_permutations and not against_model and (not rerun or "top_k" in kinds):
-        sequential = decode(stack, predecessors(stack), request)
-    reruns = _rerun(stack, decoded, orders, request) if rerun and n_permutations else {}
-    scores = {}
+    n_scored, scores = decoded.scored.sum(axis=2), {}
+    tests = _group_tests(stack, decoded, request, kinds, n_permutations, against_model)
     for kind in kinds:
         hits = _hits(decoded, kind, request.classes)
         n_correct = np.einsum("grii->gr", hits, dtype=np.int64)
-        expected = (hits.sum(axis=(2, 3)) / np.maximum(n_scored, 1)).sum(axis=0)
+        guesses = hits.sum(axis=(2, 3))
+        expected = (guesses / np.maximum(n_scored, 1)).sum(axis=0)
         total = np.where(n_scored.any(axis=0), n_scored.sum(axis=0), np.nan)
-        if not n_permutations:
-            test, null = untested(n_regions, TESTS_OFF), ""
-        elif kind in reruns:
-            test, null = significance(n_correct.sum(axis=0), reruns[kind], reasons), "rerun"
-        else:
-            tested = _hits(sequential, kind, request.classes)
-            counts = _relabelled_counts(tested, sequential.scored, orders)
-            test = significance(np.einsum("grii->r", tested, dtype=np.int64), counts, reasons)
-            null = "shared relabelling" if against_model else "sequential"
         participant_p = np.full(n_correct.shape, np.nan)
         if kind == "item":
-            for at in zip(*np.nonzero(n_scored > 3)):
-                counted = (n_correct[at], np.count_nonzero(hits[at]), n_scored[at])
-                participant_p[at] = fixed_points_p(*map(int, counted))
+            counts = np.array([n_correct, guesses, n_scored])[:, n_scored > 3].T.tolist()
+            participant_p[n_scored > 3] = [fixed_points_p(*own) for own in counts]
         accuracy = n_correct.sum(axis=0) / total
         scores[kind] = Score(
-            n_correct, n_scored, participant_p, accuracy, expected / total, test, null
+            n_correct, n_scored, participant_p, accuracy, expected / total, *tests[kind]
         )
     return scores
+
+
+def _group_tests(
+    stack: NDArray,
+    decoded: Decoded,
+    request: Request,
+    kinds: list[str],
+    n_permutations: int,
+    against_model: bool,
+) -> dict[str, tuple[Significance, str]]:
+    """Each score's test, and the name of its null."""
+    n_participants, n_regions, n = decoded.scored.shape
+    if not n_permutations:
+        return dict.fromkeys(kinds, (untested(n_regions, TESTS_OFF), ""))
+    # People who share a geometry make the same mistakes against a model, so they share its null.
+    rng, n_scored = np.random.default_rng(request.seed), decoded.scored.sum(axis=2)
+    orders = relabellings(rng, n_permutations, 1 if against_model else n_participants, n)
+    orders = np.broadcast_to(orders, (n_permutations, n_participants, n))
+    present = (n_scored > 0).sum(axis=0)
+    free = np.minimum(present, 1) if against_model else present - 1
+    log_distinct = free * np.array([math.lgamma(size + 1) for size in n_scored.max(axis=0)])
+    reasons, tests = too_few(log_distinct, "participants or conditions"), {}
+
+    def total(hits: NDArray) -> NDArray:
+        return np.einsum("grii->r", hits, dtype=np.int64)
+
+    work = n_permutations * n_participants * n_regions * math.factorial(min(n, 20))
+    if enumerable(stack, request) and work <= _RERUN_LIMIT and not against_model:
+        for kind, null in _rerun(stack, decoded, orders, request).items():
+            if kind in kinds:
+                observed = total(_hits(decoded, kind, request.classes))
+                tests[kind] = significance(observed, null, reasons), "rerun"
+    if left := [kind for kind in kinds if kind not in tests]:
+        name = "shared relabelling" if against_model else "sequential"
+        decoded = decoded if against_model else decode(stack, predecessors(stack), request)
+        for kind in left:
+            hits = _hits(decoded, kind, request.classes)
+            null = _relabelled_counts(hits, decoded.scored, orders)
+            tests[kind] = significance(total(hits), null, reasons), name
+    return tests
 
 
 @lru_cache(maxsize=4096)

@@ -25,6 +25,7 @@ class Decoding:
     """Of each participant's best labelling with the template."""
     accuracy: float
     p_value: float
+    p_corrected: float
     true_correlations: NDArray
     """Of the true labelling. If it beats the best, the search failed; if it is well below, the
     data do not determine the answer."""
@@ -73,23 +74,48 @@ def demoss(
         seed, tuple(anchors), overlap, top_k, effort, n_threads or None, progress,
         None if classes is None else np.unique(np.asarray(classes), return_inverse=True)[1],
     )  # fmt: skip
-    stack = group[:, None]
-    decoded = decode(stack, leave_one_out(stack) if template is None else template, request)
-    scores = score(stack, decoded, request, n_permutations, against_model=template is not None)
+    return _decodings(group[:, None], template, request, n_permutations)[0]
+
+
+def demoss_regions(
+    matrices: ArrayLike, n_permutations: int = 0, seed: int = 0, n_threads: int | None = None
+) -> list[Decoding]:
+    """`demoss` for each region of participants x regions x conditions x conditions, in one pass.
+
+    Each result's `p_corrected` is family-wise across the regions.
+    """
+    check_permutations(n_permutations)
+    shape = np.shape(matrices)
+    if len(shape) != 4:
+        raise DataError("Give participants x regions x conditions x conditions.")
+    flat = checked_group(np.reshape(matrices, (-1, *shape[2:])))
+    _check(flat if shape[0] > 1 else flat[:1], None, None)
+    return _decodings(flat.reshape(shape), None, Request(seed, n_threads=n_threads), n_permutations)
+
+
+def _decodings(
+    stack: NDArray, model: NDArray | None, request: Request, n_permutations: int
+) -> list[Decoding]:
+    decoded = decode(stack, leave_one_out(stack) if model is None else model, request)
+    scores = score(stack, decoded, request, n_permutations, against_model=model is not None)
     items = scores["item"]
-    return Decoding(
-        assignments=decoded.assignments[:, 0],
-        n_correct=items.n_correct[:, 0],
-        correlations=decoded.correlations[:, 0],
-        accuracy=float(items.accuracy[0]),
-        p_value=float(items.test.p_value[0]),
-        true_correlations=decoded.true_correlations[:, 0],
-        true_ranks=decoded.true_ranks[:, 0],
-        participant_p_values=items.participant_p[:, 0],
-        exact=decoded.exact[:, 0],
-        confidence=decoded.probabilities[:, 0, :, 0] if top_k else None,
-        scores={k: (float(s.accuracy[0]), float(s.test.p_value[0])) for k, s in scores.items()},
-    )
+    return [
+        Decoding(
+            assignments=decoded.assignments[:, r],
+            n_correct=items.n_correct[:, r],
+            correlations=decoded.correlations[:, r],
+            accuracy=float(items.accuracy[r]),
+            p_value=float(items.test.p_value[r]),
+            p_corrected=float(items.test.p_corrected[r]),
+            true_correlations=decoded.true_correlations[:, r],
+            true_ranks=decoded.true_ranks[:, r],
+            participant_p_values=items.participant_p[:, r],
+            exact=decoded.exact[:, r],
+            confidence=decoded.probabilities[:, r, :, 0] if request.top_k else None,
+            scores={k: (float(s.accuracy[r]), float(s.test.p_value[r])) for k, s in scores.items()},
+        )
+        for r in range(stack.shape[1])
+    ]
 
 
 def _check(group: NDArray, model: NDArray | None, classes: Sequence[object] | None) -> None:

@@ -4,11 +4,14 @@ Arrays here start regions x voxels. Regions of unequal size are padded with voxe
 `sizes` holds their true counts.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simspace.errors import DataError
-from simspace.methods.checks import checked_patterns
+from simspace.methods.checks import checked_patterns, checked_regions
+from simspace.methods.parallel import batches, in_parallel
 from simspace.settings import DISTANCES
 
 
@@ -18,12 +21,15 @@ def distances(
     runs: ArrayLike | None = None,
     distance: str = "correlation",
     noise: ArrayLike | None = None,
+    regions: Mapping[str, ArrayLike] | None = None,
+    n_threads: int | None = None,
 ) -> NDArray:
     """The distances between conditions, in sorted order, from trials x voxels patterns.
 
     "correlation" is 1 - r and "cosine" 1 - cos. "euclidean" and "crossnobis" are squared, and
     divided by the number of voxels. Crossnobis needs `runs`, and whitens by the shrunk covariance
-    of any `noise`, which is samples x voxels.
+    of any `noise`, which is samples x voxels. Given `regions`, which maps names to columns, the
+    result has a matrix for each.
 
     >>> distances([[0.0, 0.0], [2.0, 2.0]], ["a", "b"], distance="euclidean").tolist()
     [[0.0, 4.0], [4.0, 0.0]]
@@ -42,7 +48,15 @@ def distances(
     samples = None if noise is None else checked_patterns(noise, "The noise samples")
     if samples is not None and samples.shape[1] != values.shape[1]:
         raise DataError("The noise samples and the patterns must have the same voxels.")
-    return region_distances(means, present, distance, samples)
+
+    def one(columns: NDArray | slice) -> NDArray:
+        return region_distances(
+            means[columns], present, distance, None if samples is None else samples[:, columns]
+        )
+
+    if regions is None:
+        return in_parallel(one, [slice(None)])[0]
+    return np.array(in_parallel(one, checked_regions(regions, values.shape[1]), n_threads))
 
 
 def run_means(patterns: NDArray, conditions: NDArray, runs: NDArray) -> tuple[NDArray, NDArray]:
@@ -63,6 +77,8 @@ def region_distances(
     means: NDArray, present: NDArray, distance: str, noise: NDArray | None = None
 ) -> NDArray:
     """One region's distances, from `run_means` and any samples x voxels of noise."""
+    if not len(means):
+        return np.full((present.shape[1],) * 2, np.nan)
     means, sizes = without_offset(means, present, distance), np.array([len(means)])
     if distance == "crossnobis" and noise is not None and len(noise) > 2:
         whitened = precision_times(noise, means.reshape(len(means), -1)).reshape(means.shape)
@@ -146,19 +162,20 @@ def precision_times(noise: NDArray, columns: NDArray) -> NDArray:
     from scipy.linalg import cho_factor, cho_solve
 
     n, n_voxels = noise.shape
-    z = noise.astype(columns.dtype) - noise.mean(axis=0, dtype=columns.dtype)
+    z = noise.astype(columns.dtype)
+    z -= np.einsum("tv->v", z) / n
     spread = np.sqrt(np.einsum("tv,tv->v", z, z))
     spread[spread == 0] = np.inf
-    z /= spread
-    gram = (z.T @ z if n_voxels <= n else z @ z.T).astype(np.float64)
+    z *= 1 / spread
+    gram = (z.T @ z if n_voxels <= n else z @ z.T).astype(np.float64, copy=False)
     squares = z * z
     correlated = np.vdot(gram, gram) - np.trace(gram)
-    fourth = (squares.sum(axis=1, dtype=np.float64) ** 2).sum() - np.vdot(squares, squares)
+    fourth = (np.einsum("tv->t", squares).astype(np.float64) ** 2).sum() - np.vdot(squares, squares)
     uncertain = n / (n - 1) ** 2 * ((n - 1) * fourth - correlated)
     shrinkage = float(np.clip(uncertain / correlated, 1e-3, 1)) if correlated > 1e-6 else 1.0
     gram *= 1 - shrinkage
     gram[np.diag_indices_from(gram)] += shrinkage
-    factor = cho_factor(gram, check_finite=False)
+    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
     scaled = columns / spread[:, None]
     if n_voxels <= n:
         solved = cho_solve(factor, scaled, check_finite=False).astype(z.dtype)
@@ -168,8 +185,13 @@ def precision_times(noise: NDArray, columns: NDArray) -> NDArray:
     return solved * ((n - 1) / spread[:, None])
 
 
-def split_halves(means: NDArray, present: NDArray) -> NDArray:
+def split_halves(patterns: NDArray, conditions: NDArray, runs: NDArray) -> NDArray:
     """Voxels x 3 sums for `reliability`: odd and even runs' products, after centring each voxel."""
+    parts = batches(patterns.shape[1], 8192)
+    return np.vstack([_half_products(*run_means(patterns[:, p], conditions, runs)) for p in parts])
+
+
+def _half_products(means: NDArray, present: NDArray) -> NDArray:
     counts = np.array([present[::2].sum(axis=0), present[1::2].sum(axis=0)])
     both = counts.all(axis=0)
     if both.sum() < 2:

@@ -5,11 +5,13 @@ Q'y, Q'(L + L')y, y'y, y'Ly and the last volume. As in nilearn, rho comes from t
 residuals and is cut to two decimals, so voxels share a few dozen small systems.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
 from simspace.errors import DataError
-from simspace.methods.parallel import batches
+from simspace.methods.parallel import batches, in_parallel
 from simspace.methods.streaming import Sums, orthonormal
 
 
@@ -56,42 +58,46 @@ class Glm:
                 "Check the events for simultaneous onsets, or use --estimator lss"
             )
 
-    def fit(self, sums: Sums) -> tuple[NDArray, NDArray, NDArray]:
+    def fit(self, sums: Sums, n_threads: int = 1) -> tuple[NDArray, NDArray, NDArray]:
         """Targets x voxels effects, each voxel's noise, and each target's standard error.
 
         The noise is the whitened residuals' deviation; the errors are in its units, for the
         typical voxel.
         """
-        size, k, n_volumes = self.basis.shape[1], self.n_modelled, len(self.basis)
+        size, k, n_voxels = self.basis.shape[1], self.n_modelled, len(sums.last)
         plain, shifted = sums.products[:size], sums.products[size : 2 * size]
-        hundredths = np.zeros(plain.shape[1], int)
-        with np.errstate(all="ignore"):
-            for part in batches(plain.shape[1], 8192):
-                a = plain[:k, part].astype(np.float64)
-                pull = self.coupling[:k, :k] @ a / 2 - shifted[:k, part]
-                lagged = sums.lagged[part] + np.einsum("kv,kv->v", a, pull)
-                squares = sums.squares[0, part] - np.einsum("kv,kv->v", a, a)
-                rho = lagged / squares * n_volumes / (n_volumes - 1)
-                hundredths[part] = np.clip(np.nan_to_num(100 * rho), -99, 99)
-            effects = np.empty((self.targets.shape[1], plain.shape[1]), np.float32)
-            residuals = np.empty(plain.shape[1])
-            order = np.argsort(hundredths.astype(np.int8), kind="stable")
+        effects = np.empty((self.targets.shape[1], n_voxels), np.float32)
+        residuals, solvers = np.empty(n_voxels), cache(self._solvers)
+
+        @np.errstate(all="ignore")
+        def fit_part(part: slice) -> NDArray:
+            a = plain[:k, part].astype(np.float64)
+            pull = self.coupling[:k, :k] @ a / 2 - shifted[:k, part]
+            lagged = sums.lagged[part] + np.einsum("kv,kv->v", a, pull)
+            squares = sums.squares[0, part] - np.einsum("kv,kv->v", a, a)
+            estimate = 100 * lagged / squares * len(self.basis) / (len(self.basis) - 1)
+            hundredths = np.clip(np.nan_to_num(estimate), -99, 99).astype(np.int8)
+            rho, last = hundredths / 100, sums.last[part].astype(np.float64)
+            h = plain[:, part] * (1 + rho**2) - shifted[:, part] * rho
+            h = np.ascontiguousarray((h - np.outer(self.basis[-1], rho**2 * last)).T)
+            total = (1 + rho**2) * sums.squares[0, part] - (rho * last) ** 2
+            total -= 2 * rho * sums.lagged[part]
+            found, order = np.empty((len(h), len(effects))), np.argsort(hundredths, kind="stable")
             for group in np.split(order, np.flatnonzero(np.diff(hundredths[order])) + 1):
-                rho = hundredths[group[0]] / 100
-                whiten, estimate = self._solvers(rho)
-                for voxels in (group[batch] for batch in batches(len(group), 4096)):
-                    last = sums.last[voxels].astype(np.float64)
-                    h = (1 + rho**2) * plain.take(voxels, axis=1)
-                    h -= rho * shifted.take(voxels, axis=1)
-                    h -= np.outer(rho**2 * self.basis[-1], last)
-                    effects[:, voxels] = estimate @ h
-                    total = (1 + rho**2) * sums.squares[0, voxels] - (rho * last) ** 2
-                    fitted = whiten[:k, :k] @ h[:k]
-                    residuals[voxels] = total - 2 * rho * sums.lagged[voxels] - (fitted**2).sum(0)
+                (whiten, solve), own = solvers(rho[group[0]]), h[group]
+                found[group] = own @ solve.T
+                total[group] -= ((own[:, :k] @ whiten[:k, :k].T) ** 2).sum(axis=1)
             # Noise-free data would leave only rounding error to divide by.
-            noise = np.sqrt(np.maximum(residuals, 1e-6 * sums.squares[0]) / self.dof)
-        whiten, estimate = self._solvers(np.median(hundredths[sums.usable]) / 100)
-        return effects, noise, np.linalg.norm(estimate @ np.linalg.inv(whiten), axis=1)
+            effects[:, part], residuals[part] = (
+                found.T,
+                np.maximum(total, 1e-6 * sums.squares[0, part]),
+            )
+            return rho
+
+        rho = np.concatenate(in_parallel(fit_part, batches(n_voxels, 4e5 / size), n_threads))
+        whiten, solve = solvers(np.median(rho[sums.usable]))
+        errors = np.linalg.norm(solve @ np.linalg.inv(whiten), axis=1)
+        return effects, np.sqrt(residuals / self.dof), errors
 
     def _solvers(self, rho: float) -> tuple[NDArray, NDArray]:
         """Matrices that take Q'Wy to orthonormal whitened coordinates, and to the effects."""

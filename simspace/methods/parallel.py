@@ -39,17 +39,18 @@ def in_parallel(
 ) -> list[Result]:
     """Apply `work` to each item, in order. `None` means every available core."""
     pieces = list(items)
-    n_threads = min(n_threads or available_cores(), len(pieces))
+    n_threads = min(n_threads or available_cores(), len(pieces)) if len(pieces) > 1 else 1
     results: list[Result] = []
-    pool = ThreadPoolExecutor(max(n_threads, 1))
+    pool = ThreadPoolExecutor(n_threads) if n_threads > 1 else None
     with serial_blas():
         try:
-            for result in (pool.map if n_threads > 1 else map)(work, pieces):
+            for result in (pool.map if pool else map)(work, pieces):
                 results.append(result)
                 if progress:
                     progress(len(results), len(pieces))
         finally:
-            pool.shutdown(cancel_futures=True)
+            if pool:
+                pool.shutdown(cancel_futures=True)
     return results
 
 

@@ -109,9 +109,7 @@ def accuracy_map(patterns: NDArray, plan: Plan, sweep: Sweep) -> NDArray:
 
 
 def reliability_map(patterns: NDArray, conditions: NDArray, runs: NDArray, sweep: Sweep) -> NDArray:
-    parts = batches(patterns.shape[1], 8192)
-    halves = [split_halves(*run_means(patterns[:, part], conditions, runs)) for part in parts]
-    sums = np.vstack([*halves, np.zeros(3)])
+    sums = np.vstack([split_halves(patterns, conditions, runs), np.zeros(3)])
     return np.concatenate(sweep(lambda members: reliability(sums[members].sum(axis=1)), 3))
 
 

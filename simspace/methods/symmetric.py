@@ -17,6 +17,11 @@ def _layout(n: int) -> tuple[NDArray, NDArray, NDArray, NDArray]:
     return rows, columns, np.where(rows == columns, 1.0, np.sqrt(2.0)), place
 
 
+@lru_cache(maxsize=8)
+def _above(n: int) -> NDArray:
+    return np.flatnonzero(~np.tri(n, dtype=bool))
+
+
 def flatten(matrices: NDArray) -> NDArray:
     """One triangle with the diagonal, weighted so that dot products equal trace(A B)."""
     n = matrices.shape[-1]
@@ -33,8 +38,7 @@ def unflatten(vectors: NDArray, n: int) -> NDArray:
 def pairs(matrices: NDArray) -> NDArray:
     """The entries above the diagonal, row by row."""
     n = matrices.shape[-1]
-    above = np.flatnonzero(~np.tri(n, dtype=bool))
-    return matrices.reshape(*matrices.shape[:-2], n * n).take(above, axis=-1)
+    return matrices.reshape(*matrices.shape[:-2], n * n).take(_above(n), axis=-1)
 
 
 def from_pairs(entries: NDArray, n: int) -> NDArray:

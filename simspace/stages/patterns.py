@@ -159,7 +159,7 @@ def _estimate(
     errors = np.ones(len(outputs[0]))
     with np.errstate(all="ignore"), blaming(image):
         if isinstance(estimator, Glm):
-            effects, scale, errors = estimator.fit(sums)
+            effects, scale, errors = estimator.fit(sums, 1 + read_ahead)
         elif settings.estimator == "psc":
             effects, scale = estimator.percent_change(sums)
         else:

@@ -76,11 +76,14 @@ def similarity_spaces(
     halves, notes = _session_halves(found.sessions, runs, codes, crossed)
     cuts, nothing = cut_regions(found, regions, settings), np.full((len(names),) * 2, np.nan)
 
+    used = found.patterns if len(codes) == len(found.patterns) else found.patterns[measure.trials]
+
     def describe(cut: Cut) -> tuple[NDArray, float]:
         if len(cut.columns) < (3 if measure.distance == "correlation" else 1):
             return np.array([nothing] * (1 + len(halves))), np.nan
-        values = found.patterns.take(cut.columns, axis=1)[measure.trials]
-        noise = found.noise.take(cut.columns, axis=1) if crossed else None
+        everything = len(cut.columns) == len(found.locations)
+        values = used if everything else used.take(cut.columns, axis=1)
+        noise = found.noise if everything else found.noise.take(cut.columns, axis=1)
         matrices = []
         for rows in (np.arange(len(codes)), *halves):
             folds = runs[rows] if crossed else np.zeros(len(codes[rows]))
@@ -89,7 +92,7 @@ def similarity_spaces(
             )
             means = means if crossed else means.astype(np.float64)
             matrices.append(region_distances(means, present, measure.distance, noise))
-        sums = split_halves(*run_means(values, codes, runs)).sum(axis=0, dtype=np.float64)
+        sums = split_halves(values, codes, runs).sum(axis=0, dtype=np.float64)
         return 1 - np.array(matrices, np.float64), float(reliability(sums))
 
     results = in_parallel(describe, cuts, n_threads)
@@ -98,7 +101,7 @@ def similarity_spaces(
     undefined = np.isnan(matrices[0]).any(axis=(1, 2))
     matrices[:, undefined] = np.nan
     region_names, conditions = tuple(cut.name for cut in cuts), tuple(names.tolist())
-    sample = found.patterns[measure.trials, :: -(-len(found.locations) // 4096)]
+    sample = used[:, :: -(-len(found.locations) // 4096)]
     similarities = Similarities(
         found.participant, region_names, conditions, matrices[0], measure.distance,
         measure.testable, matrices[1:], found.descriptions.get(settings.class_column or "", {}),
@@ -121,7 +124,7 @@ def similarity_spaces(
     )  # fmt: skip
     means = np.vstack(
         [
-            run_means(found.patterns[measure.trials, part], codes, np.zeros(len(codes)))[0][:, 0]
+            run_means(used[:, part], codes, np.zeros(len(codes)))[0][:, 0]
             for part in batches(len(found.locations), 16384)
         ]
     )

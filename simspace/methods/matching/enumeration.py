@@ -67,16 +67,17 @@ def _search(
     n, n_parts, n_jobs = items.shape[1], found.shape[1], len(found) * found.shape[1]
     # The last four items are placed in one step; with only three, an all-zero item stands in.
     head, h = max(n - 4, 0), n - 4 if n > 3 else n
-    a, b = np.zeros((10, 10, _LANES)), np.zeros((10, 10, _LANES))
+    a, b = np.empty((10, 10, _LANES)), np.empty((10, 10, _LANES))
     # gain[d, i, x]: what item i adds with label x, given the labels of the first d items.
-    gain, fixed = np.zeros((6, 10, 10, _LANES)), np.zeros((6, _LANES))
+    gain, fixed = np.empty((6, 10, 10, _LANES)), np.empty((6, _LANES))
     state = np.empty((4, _LANES))
     for first in range(0, n_jobs, _LANES):
         for lane in range(_LANES):
             problem, part = divmod(min(first + lane, n_jobs - 1), n_parts)
             state[0, lane], state[1, lane] = -1e300, 0.0
-            state[2, lane], state[3, lane] = 0.0, identity[problem]
+            state[2, lane], state[3, lane], fixed[0, lane] = 0.0, identity[problem], 0.0
             for i in range(n):
+                a[n, i, lane] = gain[0, n, i, lane] = 0.0
                 u = part if i == 0 else 0 if i == part else i
                 for j in range(n):
                     v = part if j == 0 else 0 if j == part else j
