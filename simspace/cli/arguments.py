@@ -68,7 +68,7 @@ class Parser(argparse.ArgumentParser):
         )  # fmt: skip
         group.add_argument(
             "-w", "--work-dir", metavar="DIR",
-            help="keep intermediate results here (default: a hidden folder in the output, removed "
+            help="keep intermediate results here (default: a hidden folder in the output, emptied "
             "on success)",
         )  # fmt: skip
         group.add_argument(

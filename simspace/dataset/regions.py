@@ -1,7 +1,9 @@
 """Which region files belong to a participant, and whether they are in the participant's space."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from simspace.dataset.choice import NATIVE_SPACES, declared_space
@@ -21,18 +23,20 @@ def for_participant(settings: Settings, files: ParticipantFiles, everyone: list[
     for name in ("mask", "atlas", "surface_mesh"):
         given = getattr(settings, name)
         paths = [_PLACEHOLDER.sub(lambda _: label, path) for path in given]
+        owners = _owners(paths, everyone)
         # A single file serves everyone in a template space, whoever it was drawn on.
-        shared = len(given) == 1 and files.space not in NATIVE_SPACES
+        shared = len(given) == 1 and files.space not in ("", *NATIVE_SPACES)
         mine = [
-            p
-            for p in paths
-            if shared or f"sub-{entity(p, 'sub')}" not in everyone or entity(p, "sub") == label
+            p for p, owner in zip(paths, owners) if shared or owner in (None, files.participant)
         ]
         if given and not mine:
             raise MissingInputError(f"None of the --{name} files belongs to {files.participant}.")
         own[name] = tuple(str(existing(path)) for path in mine)
     for path in own["mask"] + own["atlas"]:
-        personal = path not in settings.mask + settings.atlas or entity(path, "sub") == label
+        personal = path not in settings.mask + settings.atlas or files.participant in (
+            f"sub-{entity(path, 'sub')}",
+            *Path(path).parts,
+        )
         _check_space(path, files, generic=path in own["atlas"] and not personal)
     if settings.sphere and files.space in NATIVE_SPACES and len(everyone) > 1:
         raise DataError(
@@ -40,6 +44,20 @@ def for_participant(settings: Settings, files: ParticipantFiles, everyone: list[
             f"space ({files.space}). Choose a template with --space."
         )
     return replace(settings, **own)
+
+
+def _owners(paths: list[str], everyone: list[str]) -> list[str | None]:
+    """Whose each file is: by its name or, if that tells the files apart, by its folder."""
+
+    def among(labels: Iterable[str]) -> str | None:
+        return next((label for label in labels if label in everyone), None)
+
+    folders = [among(reversed(Path(path).parent.parts)) for path in paths]
+    telling = len(set(folders) - {None}) > 1
+    return [
+        among([f"sub-{entity(p, 'sub')}"]) or (f if telling else None)
+        for p, f in zip(paths, folders)
+    ]
 
 
 def _check_space(path: str, files: ParticipantFiles, generic: bool) -> None:

@@ -126,6 +126,8 @@ class Publication:
         for stale in (self.output / name for name in earlier - set(names)):
             if stale.resolve().is_relative_to((self.output / self.owner).resolve()):
                 stale.unlink(missing_ok=True)
+        for leftover in (self.output / self.owner).rglob(f".{self.path('').name}*.partial"):
+            leftover.unlink(missing_ok=True)  # from a command that was killed
         extras = {page: self.page}
         if self.owner == GROUP or not (self.output / f"{GROUP}.html").exists():
             extras |= {source: self.output / "logs" / Path(source).name for source in citations}

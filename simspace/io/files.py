@@ -86,7 +86,7 @@ def fingerprint(value: Any) -> str:
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden file to write, which takes the name `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex[:12]}")
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.partial")
     try:
         yield partial
         partial.replace(path)

@@ -67,7 +67,9 @@ def classify_rois(
     else:
         plan = plan_unseen_items(classes, np.asarray(items), groups, n_permutations, seed)
     accuracy, predictions = classify_regions(values, columns, plan, n_threads)
-    test = significance(accuracy[0], accuracy[1:], too_few(plan.log_distinct, "trials"))
+    test = significance(
+        accuracy[0], accuracy[1:], too_few(plan.log_distinct, "trials"), standardise=items is None
+    )
     return Classification(
         accuracy[0], test.p_value, test.p_corrected, plan.classes, predictions, accuracy[1:]
     )

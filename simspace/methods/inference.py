@@ -52,13 +52,18 @@ def too_few(log_distinct: NDArray | float, what: str) -> NDArray:
 
 
 def significance(
-    observed: NDArray, null: NDArray, reasons: NDArray | str = "", spread: NDArray | float = 1.0
+    observed: NDArray,
+    null: NDArray,
+    reasons: NDArray | str = "",
+    spread: NDArray | float = 1.0,
+    standardise: bool = True,
 ) -> Significance:
     """Test every entry of `observed` against `null`, which has permutations as its first axis.
 
     Large values are evidence. Entries with a reason are left out of the family. Each statistic is
     standardised before the maximum is taken, so that noisy regions do not drown the others.
-    `spread` widens the null about its mean (see `uneven_noise`).
+    `spread` widens the null about its mean (see `uneven_noise`). Turn `standardise` off where
+    the signal itself widens a region's null, which would count against that region.
     """
     if not len(null):
         return untested(observed.shape, TESTS_OFF)
@@ -69,9 +74,10 @@ def significance(
     if tested.any():
         pooled = np.vstack([observed[tested], null[:, tested]]).astype(np.float64)
         floor = 1e-7 * np.abs(pooled).max(axis=0) + 1e-300
-        pooled -= pooled.mean(axis=0)
-        pooled[1:] *= np.broadcast_to(spread, observed.shape)[tested]
-        pooled /= np.maximum(pooled.std(axis=0), 1e3 * floor)
+        if standardise:
+            pooled -= pooled.mean(axis=0)
+            pooled[1:] *= np.broadcast_to(spread, observed.shape)[tested]
+            pooled /= np.maximum(pooled.std(axis=0), 1e3 * floor)
         p_value[tested] = (pooled >= pooled[0] - 1e-5).mean(axis=0)
         p_corrected[tested] = share_at_least(pooled[0], pooled[1:].max(axis=1), 1e-5)
     return Significance(p_value, p_corrected, false_discovery(p_value), reasons)

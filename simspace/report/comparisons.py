@@ -27,7 +27,7 @@ def models_section(results: Results) -> Section | None:
         "Models", [f"Models. The best fit is {top.model}{where}, at {top.fit:.2f}{ceiling}."]
     )
     for model, rows in table.groupby("model", sort=False):
-        sentence = verdict(rows, "fit", "It fits", "It does not fit beyond chance")
+        sentence = verdict(rows, "fit", "It fits", "There is no evidence that it fits")
         (section.answer if model == top.model else section.text).append(f"{model}: {sentence}")
     people = in_region(results.table("modelfits"), top.region).pivot(
         index="participant_id", columns="model", values="fit"
@@ -137,7 +137,7 @@ def reliability_section(results: Results) -> Section | None:
                 table,
                 "correlation",
                 "A person's space recurs across sessions",
-                "Spaces do not recur across sessions",
+                "There is no evidence that spaces recur across sessions",
             )
         ],
         pictures=[
@@ -166,7 +166,7 @@ def regions_section(results: Results) -> Section | None:
             f" {names(shared.region + ' with ' + shared.other, 3)}."
         )
     else:
-        sentence = "No pair of regions shares a geometry, after correction."
+        sentence = "There is no evidence that any two regions share a geometry, after correction."
     return Section(
         "Regions compared",
         text=[sentence],

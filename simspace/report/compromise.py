@@ -24,7 +24,7 @@ def compromise_section(results: Results, stack: Stack) -> Section | None:
     weights, axes = (in_region(results.table(name), region) for name in ("weights", "axes"))
     own, where = quality[quality.region == region].iloc[0], place(quality, region)
     relabelled = (
-        f", against {own.null_quality:.0%} with labels shuffled" if own.null_quality > 0 else ""
+        f", against {own.null_quality:.1%} with labels shuffled" if own.null_quality > 0 else ""
     )
     section = Section("Shared geometry (STATIS)")
     section.answer += [
@@ -36,7 +36,7 @@ def compromise_section(results: Results, stack: Stack) -> Section | None:
             "There is no evidence that people's spaces agree",
         ),
         (
-            f"The compromise{where} captures {own.quality:.0%} of the variation among"
+            f"The compromise{where} captures {own.quality:.1%} of the variation among"
             f" people{relabelled}."
         ),
     ]

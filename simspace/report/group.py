@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from simspace.io import archive
 from simspace.io.outcomes import Results
 from simspace.model import Findings, Stack
+from simspace.report.classification import classification_section
 from simspace.report.comparisons import (
     differences_section,
     models_section,
@@ -12,15 +13,11 @@ from simspace.report.comparisons import (
     reliability_section,
 )
 from simspace.report.compromise import compromise_section, spaces_section
-from simspace.report.decoding import (
-    classification_section,
-    demoss_section,
-    model_match_section,
-    selection_section,
-)
+from simspace.report.decoding import demoss_section, model_match_section
 from simspace.report.maps import searchlight_section
 from simspace.report.methods_text import describe_methods
 from simspace.report.page import Page
+from simspace.report.selection import selection_section
 from simspace.settings import Settings
 
 _ANALYSES = ("statis", "decoding", "classification", "fits", "comparisons", "searchlight")

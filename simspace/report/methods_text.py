@@ -49,8 +49,8 @@ def describe_methods(
     if settings.n_permutations:
         methods.add(
             f"Permutation tests used {settings.n_permutations} permutations (seed "
-            f"{settings.random_seed}) and were corrected across regions by the maximum of "
-            f"standardised statistics {methods.cite('nichols')}."
+            f"{settings.random_seed}) and were corrected across regions by the maximum "
+            f"statistic {methods.cite('nichols')}."
         )
     return methods
 

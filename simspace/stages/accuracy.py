@@ -47,7 +47,12 @@ def group_accuracy(results: Sequence[Findings], settings: Settings) -> Outcome:
         # Items are permuted alike for everyone, so more people give no more permutations.
         log_distinct = counts.max(axis=0) if facts["unseen_items"] else counts.sum(axis=0)
         reasons = np.where(present.any(axis=0), too_few(log_distinct, "trials or items"), "no data")
-        test = significance(mean, null / np.maximum(present.sum(axis=0), 1), reasons)
+        test = significance(
+            mean,
+            null / np.maximum(present.sum(axis=0), 1),
+            reasons,
+            standardise=not facts["unseen_items"],
+        )
     share, bound = prevalence(p_values, test.p_value)
     people, names = [result.facts["participant"] for result in results], list(regions)
     best = int(np.nanargmax(mean))

@@ -8,7 +8,8 @@ from simspace.io.events import check_spellings
 from simspace.io.series import Series
 from simspace.model import Regions, TrialPatterns
 from simspace.settings import Settings
-from simspace.stages.patterns import describe_conditions, keep_usable
+from simspace.stages.descriptions import describe_conditions
+from simspace.stages.patterns import keep_usable
 from simspace.stages.timeline import further_columns, matches
 from simspace.stages.voxels import analysed_locations, check_same_space
 

@@ -98,7 +98,10 @@ def classify(
         test = binomial_test(accuracy[0], len(patterns), chance)
     else:
         test = significance(
-            accuracy[0], accuracy[1:], too_few(plan.log_distinct, "trials or items")
+            accuracy[0],
+            accuracy[1:],
+            too_few(plan.log_distinct, "trials or items"),
+            standardise=not facts["unseen_items"],
         )
     table |= {"accuracy": accuracy[0], "chance": np.full(len(cuts), chance)} | test.columns()
     table["note"] = [cut.reason or reason for cut, reason in zip(cuts, test.reasons)]

@@ -1,7 +1,6 @@
 """Runs to trial patterns, in one pass over each image."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +11,6 @@ from simspace.errors import DataError, Problems
 from simspace.io.events import check_spellings
 from simspace.io.files import entity
 from simspace.io.series import Series
-from simspace.io.tables import is_missing, is_number, parse_numbers
 from simspace.methods.design import event_locked, typical_response
 from simspace.methods.glm import Glm
 from simspace.methods.parallel import Progress, in_parallel
@@ -20,6 +18,7 @@ from simspace.methods.streaming import accumulate, noise_contrasts
 from simspace.model import Regions, Run, TrialPatterns
 from simspace.resources import available_cores
 from simspace.settings import MAX_CONDITIONS, Settings
+from simspace.stages.descriptions import describe_conditions
 from simspace.stages.timeline import Timeline, blaming, prepare
 from simspace.stages.voxels import analysed_locations, check_same_space
 
@@ -185,37 +184,6 @@ def _descriptions(timelines: list[Timeline], settings: Settings) -> dict[str, di
         for condition, value in zip(t.events.conditions, values)
     )
     return describe_conditions(rows, settings.class_column)
-
-
-def describe_conditions(
-    rows: Iterable[tuple[str, str, str, str]], class_column: str | None
-) -> dict[str, dict[str, str]]:
-    """Each condition's value in each column, from (file, column, condition, value) rows.
-
-    Numbers are averaged over trials. Text, and any class, must be the same throughout.
-    """
-    seen: dict[tuple[str, str], list[str]] = defaultdict(list)
-    sources = {}
-    for path, column, condition, value in rows:
-        seen[column, condition] += [] if is_missing(value) else [value]
-        sources[column, condition] = path
-    described: dict[str, dict[str, str]] = defaultdict(dict)
-    for (column, condition), values in seen.items():
-        path = sources[column, condition]
-        if values and column != class_column and all(map(is_number, values)):
-            numbers = parse_numbers([values], path, [0])
-            described[column][condition] = repr(float(np.nanmean(numbers)))
-        elif len(set(values)) == 1:
-            described[column][condition] = values[0]
-        else:
-            raise DataError(
-                f"{path}: condition {condition!r} needs one value of {column!r} throughout, but has"
-                f" {', '.join(sorted(set(values))) or 'none'}. Correct it, or leave the condition"
-                " out with --nuisance-events."
-            )
-    classes = described.get(class_column or "", {})
-    check_spellings((label, sources[class_column or "", c]) for c, label in classes.items())
-    return dict(described)
 
 
 def timeline_notes(timelines: list[Timeline]) -> list[str]:

@@ -17,6 +17,7 @@ from simspace.io.labels import labels_beside, read_labels
 from simspace.io.series import Series
 from simspace.model import LEFT, RIGHT, Regions, Space
 from simspace.settings import MAX_REGIONS, POOLED_REGIONS, Settings
+from simspace.stages.resampling import binary, resampled, shares_in_view
 
 _SIDES = {"x": ("left", "right"), "y": ("posterior", "anterior"), "z": ("inferior", "superior")}
 
@@ -73,45 +74,6 @@ def define_regions(
     )
 
 
-def resampled(source: Map, space: Space, path: str) -> NDArray:
-    """A map's values at the locations of another space: the nearest voxel, or the same vertex."""
-    values, shared = np.zeros(space.size, source.values.dtype), False
-    for name, part in source.space.surface_slices().items():
-        if name in space.surfaces:
-            if space.surfaces[name] != source.space.surfaces[name]:
-                raise DataError(
-                    f"{path} has {source.space.surfaces[name]} vertices in a hemisphere, but the "
-                    f"data have {space.surfaces[name]}. Use regions on the same mesh (see --space)."
-                )
-            values[space.surface_slices()[name]], shared = source.values[part], True
-    if all(source.space.shape) and all(space.shape):
-        volume = source.space.volume(source.values)
-        transform = np.linalg.solve(source.space.affine, space.affine).round(6)
-        if volume.shape != space.shape or not np.array_equal(transform, np.eye(4)):
-            from scipy.ndimage import affine_transform
-
-            volume = affine_transform(
-                volume, transform, 0, space.shape, order=0, mode="grid-constant"
-            )
-        values[space.n_vertices :], shared = volume.ravel(order="F"), True
-    if not shared:
-        raise DataError(
-            f"{path} and the data share no volume or surface. Use a NIfTI image with volumes, and "
-            "dlabel.nii or label.gii with surfaces (see --space)."
-        )
-    return values
-
-
-def read_mask(path: str, space: Space) -> NDArray:
-    return resampled(_binary(read_map(path)), space, path).astype(bool)
-
-
-def _binary(source: Map) -> Map:
-    """Positive values are inside; a map of probabilities is cut at a half."""
-    cut = 0.5 if 0.5 < source.values.max() <= 1.001 else 0
-    return replace(source, values=(source.values > cut).astype(np.uint8))
-
-
 def _with_meshes(space: Space, paths: Sequence[str]) -> Space:
     meshes = {name: mesh for name, mesh in read_meshes(paths).items() if name in space.surfaces}
     if any(len(points) != space.surfaces[name] for name, (points, _) in meshes.items()):
@@ -124,7 +86,7 @@ def _from_mask(path: str, space: Space) -> _Region:
     name = re.sub(r"(^|_)(sub|ses)-[^\W_]+", "", stem(path)).strip("_") or "mask"
     folder = path.replace("\\", "/").split("/")[-2:][0]
     return replace(
-        next(_labelled(_binary(read_map(path)), {1: name}, space, path)), qualifier=folder
+        next(_labelled(binary(read_map(path)), {1: name}, space, path)), qualifier=folder
     )
 
 
@@ -160,7 +122,7 @@ def _labelled(source: Map, names: dict[int, str], space: Space, path: str) -> It
     starts, stops = (
         np.searchsorted(values[order], list(names), side) for side in ("left", "right")
     )
-    shares = _shares_in_view(source, space)
+    shares = shares_in_view(source, space)
     side = {(LEFT,): "left", (RIGHT,): "right"}.get(tuple(source.space.surfaces))  # type: ignore[arg-type]
     for (label, name), start, stop in zip(names.items(), starts, stops):
         reason = ""
@@ -168,19 +130,6 @@ def _labelled(source: Map, names: dict[int, str], space: Space, path: str) -> It
             lost = "vanishes in resampling" if shares.get(label) else "lies outside the images"
             reason = lost if label in shares else "has no voxels in its own file"
         yield _Region(name, order[start:stop], shares.get(label, 0.0), reason, side or str(label))
-
-
-def _shares_in_view(source: Map, space: Space) -> dict[int, float]:
-    """For each label, the share of it that the space's grid covers."""
-    inside = np.flatnonzero(source.values)
-    seen, voxels = np.ones(len(inside)), inside >= source.space.n_vertices
-    if voxels.any() and all(space.shape):
-        transform = np.linalg.solve(space.affine, source.space.affine).astype(np.float32)
-        indices = transform[:3, :3] @ source.space.voxels(inside[voxels]).T.astype(np.float32)
-        indices += transform[:3, 3:]
-        seen[voxels] = ((indices >= -0.501) & (indices <= np.c_[list(space.shape)] - 0.499)).all(0)
-    labels, codes = np.unique(source.values[inside], return_inverse=True)
-    return dict(zip(labels.tolist(), (np.bincount(codes, seen) / np.bincount(codes)).tolist()))
 
 
 def _from_sphere(text: str, space: Space) -> _Region:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError
 from simspace.io import archive
-from simspace.methods.inference import ALPHA
-from simspace.methods.maps import adjacency, group_map_test, peaks
+from simspace.methods.maps import group_map_test
 from simspace.methods.parallel import Progress
 from simspace.methods.searchlight import (
     RunPatterns,
@@ -22,13 +21,12 @@ from simspace.methods.searchlight import (
     run_patterns,
 )
 from simspace.methods.spheres import JoinedSpheres, Spheres, SurfaceSpheres, VolumeSpheres
-from simspace.model import Findings, Outcome, Regions, Space, SphereInputs, Table, TrialPatterns
-from simspace.settings import POOLED_REGIONS, Settings
+from simspace.model import Findings, Outcome, Regions, Space, SphereInputs, TrialPatterns
+from simspace.settings import Settings
 from simspace.stages.classification import classifier_input, plan_classification
+from simspace.stages.peaks import peak_table
 from simspace.stages.similarity import WITHIN_RUN, choose_measure
 from simspace.stages.theories import read_models
-
-_PEAKS = 20
 
 
 def spheres_of(space: Space, locations: NDArray, radius: float | None) -> Spheres:
@@ -176,46 +174,6 @@ def _outcome(
         Findings(
             "searchlight", arrays, {"maps": list(maps), "n_centres": len(locations)}, tuple(notes)
         ),
-        {"peaks": _peaks(space, locations, maps, p_maps, spheres, regions)},
+        {"peaks": peak_table(space, locations, maps, p_maps, spheres, regions)},
         {name: (space, locations, values) for name, values in images.items()},
     )
-
-
-def _peaks(
-    space: Space,
-    locations: NDArray,
-    maps: dict[str, NDArray],
-    p_maps: dict[str, dict[str, NDArray]],
-    spheres: Spheres,
-    regions: Regions | None,
-) -> Table:
-    """The peak of each significant cluster; in a map without a test, of its top hundredth."""
-    region_at = np.full(space.size, "", object)
-    for name, members in reversed(list(zip(regions.names, regions.members())) if regions else []):
-        if name not in POOLED_REGIONS:
-            region_at[members] = name
-    graph, rows = adjacency(spheres), []
-    for name, values in maps.items():
-        nothing = np.full(len(values), np.nan)
-        p_voxel, p_cluster = (p_maps.get(name, {}).get(k, nothing) for k in ("pvoxel", "pcluster"))
-        values = np.nan_to_num(values, nan=-1)
-        inside = (
-            np.fmin(p_voxel, p_cluster) <= ALPHA
-            if name in p_maps
-            else values >= np.quantile(values, 0.99)
-        )
-        for at, size in peaks(values, inside, graph)[:_PEAKS]:
-            point = space.millimetres(locations[[at]])[0]
-            rows.append(
-                (
-                    name,
-                    region_at[locations[at]],
-                    *point,
-                    float(values[at]),
-                    size,
-                    p_voxel[at],
-                    p_cluster[at],
-                )
-            )
-    header = ("map", "region", "x", "y", "z", "value", "cluster_size", "p_corrected", "p_cluster")
-    return {name: [row[i] for row in rows] for i, name in enumerate(header)}

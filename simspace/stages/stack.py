@@ -1,46 +1,24 @@
 """Matrices from many files, aligned by name into one stack."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simspace.errors import DataError, Problems
-from simspace.io import archive
 from simspace.io.events import check_spellings
-from simspace.io.files import entity, stem
-from simspace.io.matrices import read_matrices
 from simspace.io.participants import read_classes
-from simspace.methods.checks import checked_matrix, is_constant
+from simspace.methods.checks import is_constant
 from simspace.methods.consensus import align
 from simspace.methods.uneven_noise import pooled_noise
-from simspace.model import Findings, Outcome, Similarities, Stack
+from simspace.model import Findings, Outcome, Stack
 from simspace.settings import KINDS, MAX_ARRAY_BYTES, MAX_CONDITIONS, Settings
-from simspace.stages.patterns import describe_conditions
+from simspace.stages.descriptions import describe_conditions
+from simspace.stages.matrix_files import Entry, read_entries
 from simspace.stages.similarity import WITHIN_RUN
 from simspace.stages.tables import crossed, listing, long_table, mean_over
-
-ONLY_REGION = "all"
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """One session of one participant."""
-
-    path: str
-    participant: str
-    regions: tuple[str, ...]
-    conditions: tuple[str, ...]
-    dissimilarities: NDArray
-    distance: str
-    testable: bool = True
-    halves: NDArray = field(default_factory=lambda: np.zeros(0))
-    classes: dict[str, str] = field(default_factory=dict)
-    descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
-    noise: NDArray = field(default_factory=lambda: np.zeros(0))
 
 
 def stack_matrices(
@@ -52,17 +30,17 @@ def stack_matrices(
 ) -> tuple[Stack, Outcome]:
     """Read published similarities or users' matrices. One person's files are averaged."""
     problems = Problems()
-    entries: list[_Entry] = []
+    entries: list[Entry] = []
     for path in dict.fromkeys(paths):
         with problems.collect():
-            entries += _entries(path, kind, labels, settings.partial_overlap)
+            entries += read_entries(path, kind, labels, settings.partial_overlap)
     problems.raise_any()
     entries, notes = _one_distance(entries, stated=kind is not None)
     own_labels = {entry.participant: entry.conditions for entry in reversed(entries)}
     if settings.unlabelled:
         entries = _by_position(entries, own_labels)
     check_spellings((condition, e.path) for e in entries for condition in e.conditions)
-    people: dict[str, list[_Entry]] = defaultdict(list)
+    people: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         people[entry.participant].append(entry)
     regions = tuple(dict.fromkeys(region for entry in entries for region in entry.regions))
@@ -115,64 +93,7 @@ def stack_matrices(
     )
 
 
-def as_dissimilarity(
-    matrix: NDArray, kind: str | None, name: str, gaps: bool
-) -> tuple[NDArray, str]:
-    """A checked matrix with a zero diagonal, and its kind, inferred if the diagonal settles it."""
-    diagonal = np.diag(matrix)[np.isfinite(np.diag(matrix))]
-    seen = np.isfinite(matrix - np.diag(np.full(len(matrix), np.nan))).any(axis=1)
-    values = np.where(np.eye(len(matrix), dtype=bool), 0, matrix)
-    values = checked_matrix(values, name, allow_missing=gaps)
-    if kind is None:
-        if len(diagonal) and np.allclose(diagonal, 1, atol=1e-4) and np.nanmax(values) <= 1.0001:
-            kind = "similarity"
-        elif len(diagonal) and np.abs(diagonal).max() <= 1e-6 * np.nanmax(np.abs(values)):
-            kind = "dissimilarity"
-        else:
-            raise DataError(
-                f"{name}: its diagonal is neither all 1 nor all 0, so it may hold similarities or "
-                "dissimilarities. Say which with --kind; for a model, set its diagonal."
-            )
-    if kind == "similarity":
-        values = max(diagonal.mean() if len(diagonal) else 1, np.nanmax(values)) - values
-    np.fill_diagonal(values, np.where(seen, 0, np.nan))
-    return values, kind
-
-
-def _entries(path: str, kind: str | None, labels: tuple[str, ...], gaps: bool) -> Iterator[_Entry]:
-    if archive.holds(path, Similarities):
-        own = archive.load(path, Similarities)
-        yield _Entry(
-            path, own.participant, own.regions, own.conditions, 1 - own.matrices, own.distance,
-            own.testable, 1 - own.session_matrices, own.classes, own.descriptions, own.noise,
-        )  # fmt: skip
-        return
-    found = read_matrices(path, labels)
-    label = entity(path, "sub") or entity(Path(path).parent, "sub")
-    name = f"sub-{label}" if label else stem(path)
-    for g, regions in enumerate(found.values):
-        converted, kinds = np.full(regions.shape, np.nan), set()
-        for r in np.flatnonzero(~np.isnan(regions).all(axis=(1, 2))):
-            where = (
-                path if found.values[..., 0, 0].size == 1 else f"{path} (matrix {g + 1}, {r + 1})"
-            )
-            converted[r], inferred = as_dissimilarity(regions[r], kind, where, gaps)
-            kinds.add(inferred)
-        if len(kinds) != 1 or (regions.shape[1] > 2 and is_constant(converted).all()):
-            raise DataError(
-                f"{path} is empty, constant, or a mix of similarities and dissimilarities."
-                " Check it."
-            )
-        numbered = name if label or len(found.values) == 1 else f"{name}-{g + 1}"
-        names = found.regions or tuple(f"region-{r + 1}" for r in range(len(regions)))
-        yield _Entry(
-            path, found.participants[g] if found.participants else numbered,
-            names if found.regions or len(regions) > 1 else (ONLY_REGION,), found.conditions,
-            converted, kinds.pop().replace("euclidean", "plain euclidean"),
-        )  # fmt: skip
-
-
-def _one_distance(entries: list[_Entry], stated: bool) -> tuple[list[_Entry], list[str]]:
+def _one_distance(entries: list[Entry], stated: bool) -> tuple[list[Entry], list[str]]:
     """Matrices of different measures are never pooled."""
     names = Counter(entry.participant for entry in entries)
     for entry in entries:
@@ -199,7 +120,7 @@ def _one_distance(entries: list[_Entry], stated: bool) -> tuple[list[_Entry], li
     ]
 
 
-def _by_position(entries: list[_Entry], own_labels: dict[str, tuple[str, ...]]) -> list[_Entry]:
+def _by_position(entries: list[Entry], own_labels: dict[str, tuple[str, ...]]) -> list[Entry]:
     for entry in entries:
         if (
             len(entry.conditions) != len(entries[0].conditions)
@@ -215,7 +136,7 @@ def _by_position(entries: list[_Entry], own_labels: dict[str, tuple[str, ...]]) 
 
 
 def _placed(
-    entry: _Entry, matrices: NDArray, regions: tuple[str, ...], conditions: tuple[str, ...]
+    entry: Entry, matrices: NDArray, regions: tuple[str, ...], conditions: tuple[str, ...]
 ) -> NDArray:
     if (entry.regions, entry.conditions) == (regions, conditions):
         return matrices
@@ -225,7 +146,7 @@ def _placed(
     return placed
 
 
-def _noise(entries: list[_Entry], shared: list[str]) -> NDArray | None:
+def _noise(entries: list[Entry], shared: list[str]) -> NDArray | None:
     known = [e for e in entries if len(e.noise) and set(shared) <= set(e.conditions)]
     if not known or len(shared) < 3:
         return None
@@ -237,7 +158,7 @@ def _missing_conditions(
     has: NDArray,
     people: tuple[str, ...],
     conditions: tuple[str, ...],
-    entries: list[_Entry],
+    entries: list[Entry],
     settings: Settings,
 ) -> list[str]:
     lacking = [

@@ -12,7 +12,7 @@ from simspace.io.tables import is_number
 from simspace.methods.checks import is_constant
 from simspace.methods.differences import predictors
 from simspace.methods.models import feature_dissimilarities
-from simspace.stages.stack import as_dissimilarity
+from simspace.stages.matrix_files import as_dissimilarity
 from simspace.stages.tables import listing
 
 

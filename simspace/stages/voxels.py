@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from simspace.errors import DataError
 from simspace.model import Regions, Space
 from simspace.settings import ALL_REGIONS, WHOLE_BRAIN, Settings
-from simspace.stages.regions import read_mask
+from simspace.stages.resampling import read_mask
 
 
 def analysed_locations(

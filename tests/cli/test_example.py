@@ -133,6 +133,17 @@ def test_the_2011_recipe_uses_common_voxels_and_the_binomial_test(tmp_path, out)
     assert "n = 60" in methods and "As an addition of simspace" in methods
 
 
+def test_categories_are_found_on_unseen_items_despite_few_items(out):
+    options = ("--atlas", EXAMPLE / "sourcedata/atlas.nii.gz", "--class-column", "category")
+    assert (
+        simspace(EXAMPLE, out, "group", *options, "--participant-label", "01", "02", "--no-demoss")
+        == 0
+    )
+    rows = table(out, "accuracy")
+    assert ((rows.p_corrected <= 0.05) != rows.region.str.startswith("empty")).all()
+    assert "cannot go much below p = 0.029" in (out / "group.html").read_text()
+
+
 def test_the_2012_recipe_selects_voxels_without_a_mask(bids, out):
     assert (
         simspace(

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from nilearn.image import resample_to_img
 
-from simspace.errors import DataError
+from simspace.errors import DataError, MissingInputError
 from simspace.settings import Settings
 from simspace.stages.regions import define_regions
 from tests.support import QUICK, SPACE, patterns, run_file, similarity, simspace, table
@@ -138,6 +138,19 @@ def test_a_template_atlas_is_refused_in_native_space_but_own_masks_work(bids, at
         == 0
     )
     assert (out / "sub-02.html").stat().st_mtime_ns == before
+
+
+def test_one_persons_mask_is_never_lent_to_another_in_raw_space(bids, atlas, tmp_path):
+    masks = [tmp_path / f"sub-0{label}" / "vt.nii.gz" for label in (1, 2)]
+    for label, path in enumerate(masks, 1):
+        path.parent.mkdir()
+        save(path, (nib.load(atlas).get_fdata() <= label).astype(np.uint8), nib.load(atlas).affine)
+    assert len(patterns(bids, mask=masks).locations) < len(
+        patterns(bids, "sub-02", mask=masks).locations
+    )
+    for given in (masks, [shutil.copy(atlas, tmp_path / "sub-01_vt.nii.gz")]):
+        with pytest.raises(MissingInputError, match="belongs to sub-03"):
+            patterns(bids, "sub-03", mask=given)
 
 
 def test_an_atlas_by_name_comes_from_nilearns_cache(bids, atlas, out, tmp_path, monkeypatch):
