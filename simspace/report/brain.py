@@ -19,7 +19,12 @@ def cells(points: NDArray, cell: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def projections(
-    points: NDArray, cell: NDArray, values: NDArray, title: str, low: float | None = None
+    points: NDArray,
+    cell: NDArray,
+    values: NDArray,
+    title: str,
+    low: float | None = None,
+    high: float | None = None,
 ) -> Any:
     """Maximum-intensity projections over the brain's outline. NaN is left uncoloured."""
     index, _ = cells(points, cell)
@@ -38,7 +43,7 @@ def projections(
         style = {"origin": "lower", "aspect": cell[up] / cell[across]}
         axes.imshow(outline, cmap="Greys", vmin=0, vmax=1, **style)
         image = axes.imshow(
-            peak, cmap="viridis", vmin=low, vmax=max(known.max(), low + 1e-6), **style
+            peak, cmap="viridis", vmin=low, vmax=high or max(known.max(), low + 0.01), **style
         )
         axes.set_title(
             name + ("\nleft on the left" if across == 0 else "\nfront on the right"), fontsize=8

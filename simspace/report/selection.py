@@ -35,7 +35,8 @@ def selection_section(pattern_files: Sequence[str]) -> Section | None:
             space.cell,
             np.where(counts[places], counts[places], np.nan),
             "participants",
-            1,
+            0,
+            len(pattern_files),
         )
         section.pictures.append(
             Picture("overlap", figure, "How many participants selected each voxel.")

@@ -25,7 +25,7 @@ def test_the_example_graph_runs_under_multiproc(tmp_path, out):
         cwd=tmp_path,
     )
     weights = pd.read_csv(out / "tables/weights.tsv", sep="\t")
-    assert weights.typicality[weights.region == "informative-1"].mean() > 0.5
+    assert weights.typicality[weights.region == "informative-1"].min() > 0.9
     assert len(pd.read_csv(out / "tables/demoss.tsv", sep="\t")) == 6 * 9
 
 
@@ -40,7 +40,7 @@ def test_nodes_map_over_plain_files(bids, tmp_path):
         for end in (".gz", ".tsv")
     )
     patterns = mapped(
-        interfaces.EstimatePatterns(repetition_time=2, estimator="lss"),
+        interfaces.PercentSignalChange(repetition_time=2, lag=7),
         "p",
         bold_files=images,
         events_files=events,
