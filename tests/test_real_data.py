@@ -73,7 +73,7 @@ def test_all_288_harvard_oxford_scores(real_data, out):
     assert simspace_matrices(source, "-o", out, *QUICK) == 0
     found = table(out, "demoss").pivot(index="region", columns="participant_id", values="n_correct")
     assert (found.loc[expected.index, expected.columns] == expected).all(axis=None)
-    assert found.sum(axis=None) == 472
+    assert found.to_numpy().sum() == 472
 
 
 def test_the_real_slice_gives_its_matrix_and_74_of_96(real_data, out, tmp_path, capsys):

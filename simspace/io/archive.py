@@ -30,8 +30,10 @@ def save(path: Path, value: Any) -> Path:
     described = _describe(value, "", arrays)
     metadata = {"type": type(value).__name__, "fields": described}
     arrays |= {"format_version": FORMAT_VERSION, "metadata": json.dumps(metadata)}
-    with atomic(path) as partial, partial.open("wb") as stream:
-        np.savez(stream, **arrays)
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                npy.write_array(member, np.asarray(array), allow_pickle=False)
     return path
 
 
