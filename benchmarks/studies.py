@@ -25,7 +25,7 @@ STUDY = {
 def example(name, folder):
     if name == "command, first run":
         os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
-    if name == "--help":
+    if name == "help":
         return command("simspace", "--help")
     return command(
         "simspace",
@@ -119,7 +119,7 @@ JOBS = [
             f"{n:,} participants",
             partial(finding, n),
             ("function", "command"),
-            "BIDSLayout",
+            "BIDSLayout of everyone",
             partial(write_many, n),
         )
         for size, n in (("small", 10), ("usual", 100), ("large", 1000))
@@ -129,7 +129,7 @@ JOBS = [
         "small",
         "6 participants, all defaults",
         example,
-        ("command, first run", "command", "--help"),
+        ("command, first run", "command", "help"),
     ),
     Job(
         "whole study",
