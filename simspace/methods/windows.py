@@ -15,9 +15,14 @@ def within(times: NDArray, starts: NDArray, ends: NDArray) -> NDArray:
 
 
 class Windows:
-    """`windows` is trials x volumes and `baseline` marks volumes. `nuisance` has a constant."""
+    """`windows` is trials x volumes and `baseline` marks volumes. `nuisance` has a constant.
 
-    def __init__(self, windows: NDArray, baseline: NDArray, nuisance: NDArray) -> None:
+    `rest_scores` and `scatter` need `with_squares`, which keeps three sums for each regressor.
+    """
+
+    def __init__(
+        self, windows: NDArray, baseline: NDArray, nuisance: NDArray, with_squares: bool
+    ) -> None:
         if not windows.any(axis=1).all():
             raise DataError(
                 f"{(~windows.any(axis=1)).sum()} trials are too brief for any volume to fall in "
@@ -33,21 +38,16 @@ class Windows:
         self.weights = np.array([baseline, windows.sum(axis=0)], np.float64)
         rest = baseline / baseline.sum()
         means = np.vstack([windows / self.counts[:, None] - rest, rest])
-        weighted = [basis.T * weights for weights in self.weights]
-        self.operator = np.vstack(
-            [
-                means - means @ basis @ basis.T,
-                np.full(len(basis), 1 / len(basis)),
-                basis.T,
-                *weighted,
-            ]
-        )
+        rows = [means - means @ basis @ basis.T, np.full(len(basis), 1 / len(basis))]
+        if with_squares:
+            rows += [basis.T, *(basis.T * weights for weights in self.weights)]
+        self.operator = np.vstack(rows)
 
     def percent_change(self, sums: Sums) -> tuple[NDArray, NDArray]:
         """Trials x voxels differences from the baseline, and a hundredth of the baseline."""
         n = len(self.counts)
         baseline = sums.first + sums.products[n] + sums.products[n + 1]
-        spread = np.sqrt(self._squares(sums, 0) / self.weights[0].sum())
+        spread = np.sqrt(sums.squares[0] / len(self.basis) - sums.products[n + 1] ** 2)
         if np.mean((baseline > spread)[sums.usable]) < 0.25:
             raise DataError(
                 "the signal is centred on zero, so percent change has no meaning. Use the data "

@@ -228,7 +228,7 @@ def _windows(
         np.zeros((kept.sum(), 0)),
     )
     _require_trials(trials.conditions)
-    return trials, Windows(windows, baseline[kept], nuisance)
+    return trials, Windows(windows, baseline[kept], nuisance, settings.estimator == "rest-z")
 
 
 def _model(
