@@ -261,6 +261,11 @@ class Stack:
     def shared_conditions(self) -> tuple[str, ...]:
         return tuple(self.conditions[position] for position in self.shared)
 
+    def squared(self, matrices: NDArray | None = None) -> NDArray:
+        """`complete`, on the scale of squared distances that DISTATIS and MDS start from."""
+        kept = self.complete(matrices)
+        return kept**2 if self.distance == "plain euclidean" else kept
+
     def complete(self, matrices: NDArray | None = None) -> NDArray:
         """The shared conditions' dissimilarities. A matrix with any gap becomes all NaN."""
         matrices = self.dissimilarities if matrices is None else matrices

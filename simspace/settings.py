@@ -233,6 +233,11 @@ class Settings:
         return cls(**recipe | given)
 
     @property
+    def wanted_participants(self) -> set[str]:
+        """The participants that were asked for, as sub-LABEL; empty means everyone."""
+        return {"sub-" + label.removeprefix("sub-") for label in self.participant_label}
+
+    @property
     def event_lag(self) -> float:
         return (4.0 if self.estimator == "psc" else 0.0) if self.lag is None else self.lag
 

@@ -174,7 +174,7 @@ def _raise_failures(survey: Survey) -> None:
 
 
 def _wanted(publications: list[Publication], settings: Settings) -> list[Publication]:
-    labels = {"sub-" + label.removeprefix("sub-") for label in settings.participant_label}
+    labels = settings.wanted_participants
     latest = {p.owner: p for p in publications if p.record() and (not labels or p.owner in labels)}
     return [latest[owner] for owner in sorted(latest)]
 

@@ -63,7 +63,7 @@ class Study:
     def participants(self) -> list[str]:
         """The participants that were asked for, or all."""
         found = self.everyone()
-        wanted = sorted({"sub-" + p.removeprefix("sub-") for p in self.settings.participant_label})
+        wanted = sorted(self.settings.wanted_participants)
         if unknown := [participant for participant in wanted if participant not in found]:
             raise NothingMatchedError(
                 f"{self.root} has no {', '.join(unknown)}. It has"

@@ -195,9 +195,7 @@ def spaces_section(results: Results, stack: Stack) -> Section | None:
         facts.get("region") or results.findings("statis").facts.get("region") or stack.regions[-1]
     )
     at = stack.regions.index(region)
-    matrices = stack.complete(stack.dissimilarities[:, at]) ** (
-        2 if stack.distance == "plain euclidean" else 1
-    )
+    matrices = stack.squared(stack.dissimilarities[:, at])
     who: Any = (
         np.flatnonzero(np.isfinite(matrices[:, 0, 0]))[:_MOST_SPACES]
         if len(stack.shared) > 2

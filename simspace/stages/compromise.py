@@ -104,8 +104,7 @@ def find_compromises(
 
 
 def squared_products(stack: Stack) -> NDArray:
-    distances = stack.complete()
-    return scalar_products(distances**2 if stack.distance == "plain euclidean" else distances)
+    return scalar_products(stack.squared())
 
 
 def _from_patterns(
