@@ -66,13 +66,12 @@ def inspect(survey: Survey, participants: list[str], cores: int) -> None:
     """Preview these participants, and move those with problems to the failures."""
     if not participants:
         return
-    from simspace.stages.preflight import load_models, preview
+    from simspace.stages.preflight import preview
 
     tasks = [
         (survey.files[participant], survey.jobs[participant].settings)
         for participant in participants
     ]
-    load_models(tasks[0][1])
     for index, result in sorted(attempt_each(preview, tasks, cores), key=lambda pair: pair[0]):
         if isinstance(result, SimspaceError):
             survey.fail(participants[index], result)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from simspace.errors import DataError, Problems
 from simspace.io.files import digest
 from simspace.io.series import Series
 from simspace.model import ParticipantFiles, Regions
-from simspace.settings import WINDOW_ESTIMATORS, Settings
+from simspace.settings import Settings
 from simspace.stages.betas import listed_betas
 from simspace.stages.differences import read_variables
 from simspace.stages.patterns import noise_samples_per_run, prepare_runs, timeline_notes
@@ -91,14 +90,6 @@ def preview(files: ParticipantFiles, settings: Settings) -> Preview:
         base_bytes=_PROCESS_BYTES + 4 * held + 24 * min(len(conditions), len(locations)) ** 2,
         bytes_per_thread=4 * len(locations) * (streamed + noise + 16) + 40_000_000,
     )
-
-
-def load_models(settings: Settings) -> None:
-    """Import nilearn's models once, before workers fork: it takes seconds."""
-    if not settings.betas and settings.estimator not in WINDOW_ESTIMATORS:
-        import_module("nilearn.glm.first_level")
-    if not settings.betas and settings.drift_period:
-        import_module("nilearn.signal")
 
 
 def check_group_inputs(previews: dict[str, Preview], settings: Settings) -> None:
