@@ -1,12 +1,15 @@
 """The cores and memory that this process may really use."""
 
+import ctypes
 import math
 import os
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def available_cores(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> int:
@@ -41,3 +44,11 @@ def _numbers(folder: Path, *names: str) -> list[int]:
     """The limits in these files; 'max' and -1, which mean no limit, are left out."""
     files = [folder / name for name in names if os.access(folder / name, os.R_OK)]
     return [int(word) for file in files for word in file.read_text().split() if word.isdigit()]
+
+
+def return_large_blocks() -> None:
+    """Have glibc hand freed arrays back to the system. It would keep up to 64 MB in each thread."""
+    if platform.libc_ver()[0] == "glibc":
+        configure = ctypes.CDLL(None).mallopt
+        configure(_M_MMAP_THRESHOLD, 2**23)
+        configure(_M_TRIM_THRESHOLD, 2**24)

@@ -1,6 +1,8 @@
 """What every command does around its work: logging, and errors as messages with exit codes."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import os
@@ -8,6 +10,7 @@ import sys
 from collections.abc import Callable
 
 from simspace.errors import CannotCreateError, SimspaceError, StorageError
+from simspace.resources import return_large_blocks
 
 LOG = logging.getLogger("simspace")
 
@@ -17,6 +20,10 @@ def run_command(work: Callable[[], int]) -> int:
     # Our own threads share the work, so idle BLAS threads would only cost memory and time.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # Libraries make millions of lasting objects. Searching them is slow, at exit too.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    return_large_blocks()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not crash an ASCII terminal
         sys.stdout.reconfigure(errors="backslashreplace")
     LOG.handlers, LOG.propagate = [logging.StreamHandler(sys.stderr)], False

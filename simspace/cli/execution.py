@@ -1,5 +1,6 @@
 """Running jobs' graphs: each in a process of ours, or all together through a Nipype plugin."""
 
+import gc
 import getpass
 import logging
 import math
@@ -10,8 +11,6 @@ import shutil
 import subprocess
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,40 +18,16 @@ from filelock import FileLock
 
 from simspace import errors
 from simspace.cli.arguments import Resources
+from simspace.cli.attempts import attempt_each
 from simspace.cli.console import LOG, storage_error
 from simspace.cli.jobs import Job
-from simspace.cli.processes import attempt_each
+from simspace.cli.shares import Share
 from simspace.errors import SimspaceError, UsageError
-
-
-@dataclass(frozen=True)
-class Share:
-    """What each job may use, and how many run at once."""
-
-    n_processes: int
-    n_threads: int
-    memory: int
-
-
-def load_libraries() -> None:
-    """Import what every job needs once, before workers fork."""
-    for module in ("workflows.published", "report.participant", "stages.classification"):
-        import_module(f"simspace.{module}")
-
-
-def compile_classifier() -> None:
-    """After an install this takes seconds, which every worker would otherwise spend."""
-    from simspace.methods.classification import classify_rois
-
-    classify_rois([[0.0], [1.0], [0.0], [1.0]], [0, 1, 0, 1], [0, 0, 1, 1], {"any": [0]})
 
 
 def run_jobs(jobs: Sequence[Job], resources: Resources, share: Share) -> dict[str, SimspaceError]:
     """Run every job, whatever happens to the others, and return the failures by owner."""
-    if not jobs:
-        return {}
-    load_libraries()
-    if resources.plugin:
+    if jobs and resources.plugin:
         return _run_with_plugin(jobs, resources, share)
     failures, started = {}, time.monotonic()
     finished = attempt_each(_run_here, [(job, resources, share) for job in jobs], share.n_processes)
@@ -99,6 +74,7 @@ def _configure(workflow: Any, folder: Path) -> Path:
 
 
 def _run_here(job: Job, resources: Resources, share: Share) -> None:
+    gc.collect()  # the last job's figures
     workflow = build_graph(job, share)
     resources.work.mkdir(parents=True, exist_ok=True)
     with FileLock(resources.work / f"{workflow.name}.lock"):

@@ -44,7 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     from simspace.cli.jobs import matrices_job
-    from simspace.cli.levels import check_files, make_room_for_fonts, print_answers, run_group
+    from simspace.cli.levels import make_room_for_fonts, print_answers, run_group
+    from simspace.cli.planning import check_files
     from simspace.io.derivatives import check_output_folder, start_output_folder
     from simspace.io.files import existing
 

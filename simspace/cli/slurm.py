@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from simspace.cli.arguments import Resources
-from simspace.cli.execution import Share
+from simspace.cli.shares import Share
 from simspace.io.files import write_json, write_text
 from simspace.settings import Settings
 

@@ -1,14 +1,13 @@
 """Finding out, before any heavy work, what there is to do and what is wrong."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simspace.cli.arguments import Resources
-from simspace.cli.execution import Share
+from simspace.cli.attempts import attempt_each
 from simspace.cli.jobs import Job, participant_job, recipe_of
-from simspace.cli.processes import attempt_each
 from simspace.dataset.regions import for_participant
 from simspace.dataset.study import Study
 from simspace.errors import DataError, NothingMatchedError, SimspaceError, UsageError
@@ -62,7 +61,9 @@ def find_jobs(study: Study, output: Path) -> Survey:
     return survey
 
 
-def inspect(survey: Survey, participants: list[str], cores: int) -> None:
+def inspect(
+    survey: Survey, participants: list[str], cores: int, meanwhile: Iterable[object]
+) -> None:
     """Preview these participants, and move those with problems to the failures."""
     if not participants:
         return
@@ -72,7 +73,9 @@ def inspect(survey: Survey, participants: list[str], cores: int) -> None:
         (survey.files[participant], survey.jobs[participant].settings)
         for participant in participants
     ]
-    for index, result in sorted(attempt_each(preview, tasks, cores), key=lambda pair: pair[0]):
+    for index, result in sorted(
+        attempt_each(preview, tasks, cores, meanwhile), key=lambda pair: pair[0]
+    ):
         if isinstance(result, SimspaceError):
             survey.fail(participants[index], result)
         else:
@@ -86,32 +89,6 @@ def inspect(survey: Survey, participants: list[str], cores: int) -> None:
     except DataError as error:
         for participant in list(survey.previews):
             survey.fail(participant, error)
-
-
-def share_resources(previews: list["Preview"], resources: Resources) -> Share:
-    """As many participants at once as the cores and the memory allow."""
-    if not previews:
-        return Share(1, 1, 0)
-
-    def need(n_threads: int) -> int:
-        return max(
-            p.base_bytes + p.bytes_per_thread * min(n_threads, len(p.runs) or 1) for p in previews
-        )
-
-    if need(1) > resources.memory:
-        raise UsageError(
-            f"One participant needs about {need(1) / 2**30:.1f} GB, but only "
-            f"{resources.memory / 2**30:.1f} GB is allowed. Raise --mem, or analyse fewer voxels."
-        )
-    n_threads = resources.threads or 1
-    n_processes = max(
-        1, min(len(previews), resources.cores // n_threads, resources.memory // need(n_threads))
-    )
-    if not resources.threads and not resources.plugin:
-        n_threads = resources.cores // n_processes
-    while n_threads > 1 and n_processes * need(n_threads) > resources.memory:
-        n_threads -= 1
-    return Share(n_processes, n_threads, need(n_threads))
 
 
 def describe(survey: Survey) -> str:

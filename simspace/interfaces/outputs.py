@@ -41,7 +41,7 @@ class ParticipantReport(Interface):
 
         with drawing():
             page = self.page(Results(self.inputs.result_files), Settings(**self.inputs.settings))
-            report, figures, citations = write_page(page, folder)
+            report, figures, citations = write_page(page, folder, self.inputs.num_threads)
         self._results |= {
             "report_file": str(report),
             "figure_files": list(map(str, figures)),

@@ -105,7 +105,7 @@ class EstimatePatterns(_WithRegions):
         who = self.given("participant", f"sub-{label}" if label else stem(runs[0].bold[0]))
         progress = ProgressLog(f"{who} patterns")
         found = estimate_patterns(
-            who, runs, self.regions(), settings, self.inputs.num_threads, progress
+            who, runs, self.regions(), settings, self.inputs.num_threads, progress, folder
         )
         self._results["out_file"] = str(archive.save(folder / "trials.npz", found))
 

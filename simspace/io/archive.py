@@ -33,8 +33,14 @@ def save(path: Path, value: Any) -> Path:
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                npy.write_array(member, np.asarray(array), allow_pickle=False)
+                _write_array(member, np.asarray(array, order="C"))
     return path
+
+
+def _write_array(stream: Any, array: NDArray) -> None:
+    """As `numpy.save` without pickles, which would copy the array on its way into an archive."""
+    npy.write_array_header_1_0(stream, npy.header_data_from_array_1_0(array))
+    stream.write(array.reshape(-1).view(np.uint8))  # arrays of objects refuse this view
 
 
 def load(path: str | Path, kind: type[Value], without: tuple[str, ...] = ()) -> Value:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,11 @@ class Series:
             return spread(self.space, self._frames()[index].astype(np.float32))
 
     def blocks(self, locations: NDArray, kept: NDArray, read_ahead: bool) -> Iterator[NDArray]:
-        """Blocks of kept volumes x locations. `read_ahead` inflates on a second thread."""
-        blocks = self._blocks(locations, kept)
+        """Blocks of kept volumes x locations, each valid until the next is asked for.
+
+        `read_ahead` inflates on a second thread.
+        """
+        blocks = self._blocks(locations, kept, n_buffers=1 + read_ahead)
         if not read_ahead:
             yield from blocks
             return
@@ -58,7 +62,7 @@ class Series:
                 pending = pool.submit(next, blocks, None)
                 yield block
 
-    def _blocks(self, locations: NDArray, kept: NDArray) -> Iterator[NDArray]:
+    def _blocks(self, locations: NDArray, kept: NDArray, n_buffers: int) -> Iterator[NDArray]:
         size, times = max(4, _BLOCK_BYTES // (4 * len(locations))), np.flatnonzero(kept)
         with reading(self.path):
             if not self._streams():
@@ -68,8 +72,9 @@ class Series:
                     yield stored[times[start : start + size]].take(columns, 1).astype(np.float32)
                 return
             volumes = self._volumes(kept, locations)
-            for start in range(0, len(times), size):
-                block = np.empty((min(size, len(times) - start), len(locations)), np.float32)
+            buffers = np.empty((n_buffers, min(size, len(times)), len(locations)), np.float32)
+            for start, buffer in zip(range(0, len(times), size), cycle(buffers)):
+                block = buffer[: len(times) - start]
                 for row in block:
                     row[:] = next(volumes)
                 yield block
@@ -93,7 +98,7 @@ class Series:
                 if stream.readinto(volume.view(np.uint8)) != volume.nbytes:
                     raise EOFError("it ends before its last volume")
                 if keep:
-                    values = volume if locations is None else volume.take(locations)
+                    values = volume if locations is None else volume.take(locations, mode="clip")
                     scaled = (proxy.slope, proxy.inter) != (1, 0)
                     yield values * float(proxy.slope) + float(proxy.inter) if scaled else values
             stream.read(1)

@@ -35,13 +35,13 @@ def mean_rv(products: NDArray, orders: NDArray, n_threads: int | None = 1) -> ND
     """
     vectors = unit(np.nan_to_num(flatten(products), copy=False))
     n = vectors.any(axis=2).sum(axis=0)
+    total = vectors.sum(axis=0)
+    lengths = np.einsum("re,re->r", total, total)[None]
+    if len(orders):
+        from simspace.methods.relabelled_sums import squared_lengths
 
-    def squared_length(sums: NDArray) -> NDArray:
-        return np.einsum("per,per->pr", sums, sums)
-
-    observed = squared_length(vectors.sum(axis=0).T[None])
-    null = under_relabelling(vectors, orders, squared_length, n_threads=n_threads)
-    return (np.vstack([observed, null]) - n) / np.where(n > 1, n * (n - 1), np.nan)
+        lengths = np.vstack([lengths, squared_lengths(vectors, orders, n_threads)])
+    return (lengths - n) / np.where(n > 1, n * (n - 1), np.nan)
 
 
 def agreement_test(

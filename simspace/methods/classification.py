@@ -56,7 +56,7 @@ def classify_rois(
     [1.0]
     """
     check_permutations(n_permutations)
-    values, classes, groups = np.asarray(patterns), np.asarray(labels), np.asarray(folds)
+    values, classes, groups = np.asarray(patterns, order="C"), np.asarray(labels), np.asarray(folds)
     if values.ndim != 2 or not classes.shape == groups.shape == (len(values),):
         raise DataError("Give trials x voxels patterns, and one label and one fold for each trial.")
     columns = checked_regions(regions, values.shape[1])

@@ -5,7 +5,7 @@ Q'y, Q'(L + L')y, y'y, y'Ly and the last volume. As in nilearn, rho comes from t
 residuals and is cut to two decimals, so voxels share a few dozen small systems.
 """
 
-from functools import cache
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,39 +65,48 @@ class Glm:
         typical voxel.
         """
         size, k, n_voxels = self.basis.shape[1], self.n_modelled, len(sums.last)
-        plain, shifted = sums.products[:size], sums.products[size : 2 * size]
-        effects = np.empty((self.targets.shape[1], n_voxels), np.float32)
-        residuals, solvers = np.empty(n_voxels), cache(self._solvers)
+        step = 4e4 / size  # voxels that stay in the cache together
+        hundredths = np.concatenate(
+            in_parallel(partial(self._correlations, sums), batches(n_voxels, step), n_threads)
+        )
+        effects = np.empty((n_voxels, self.targets.shape[1]), np.float32)
+        residuals = np.empty(n_voxels)
 
         @np.errstate(all="ignore")
-        def fit_part(part: slice) -> NDArray:
-            a = plain[:k, part].astype(np.float64)
-            pull = self.coupling[:k, :k] @ a / 2 - shifted[:k, part]
-            lagged = sums.lagged[part] + np.einsum("kv,kv->v", a, pull)
-            squares = sums.squares[0, part] - np.einsum("kv,kv->v", a, a)
-            estimate = 100 * lagged / squares * len(self.basis) / (len(self.basis) - 1)
-            hundredths = np.clip(np.nan_to_num(estimate), -99, 99).astype(np.int8)
-            rho, last = hundredths / 100, sums.last[part].astype(np.float64)
-            h = plain[:, part] * (1 + rho**2) - shifted[:, part] * rho
-            h = np.ascontiguousarray((h - np.outer(self.basis[-1], rho**2 * last)).T)
-            total = (1 + rho**2) * sums.squares[0, part] - (rho * last) ** 2
-            total -= 2 * rho * sums.lagged[part]
-            found, order = np.empty((len(h), len(effects))), np.argsort(hundredths, kind="stable")
-            for group in np.split(order, np.flatnonzero(np.diff(hundredths[order])) + 1):
-                (whiten, solve), own = solvers(rho[group[0]]), h[group]
-                found[group] = own @ solve.T
-                total[group] -= ((own[:, :k] @ whiten[:k, :k].T) ** 2).sum(axis=1)
-            # Noise-free data would leave only rounding error to divide by.
-            effects[:, part], residuals[part] = (
-                found.T,
-                np.maximum(total, 1e-6 * sums.squares[0, part]),
-            )
-            return rho
+        def fit_group(group: NDArray) -> None:
+            rho = hundredths[group[0]] / 100
+            whiten, solve = self._solvers(rho)
+            weights = np.hstack([whiten[:k].T, solve.T])
+            for voxels in (group[part] for part in batches(len(group), step)):
+                rows = sums.products.T.take(voxels, axis=0)
+                last, squares = sums.last[voxels].astype(np.float64), sums.squares[0, voxels]
+                h = rows[:, :size] * (1 + rho**2)
+                h -= rows[:, size : 2 * size] * rho
+                h -= np.outer(rho**2 * last, self.basis[-1])
+                fitted, effects[voxels] = np.hsplit(h @ weights, [k])
+                total = (1 + rho**2) * squares - (rho * last) ** 2 - 2 * rho * sums.lagged[voxels]
+                total -= np.einsum("vk,vk->v", fitted, fitted)
+                # Noise-free data would leave only rounding error to divide by.
+                residuals[voxels] = np.maximum(total, 1e-6 * squares)
 
-        rho = np.concatenate(in_parallel(fit_part, batches(n_voxels, 4e5 / size), n_threads))
-        whiten, solve = solvers(np.median(rho[sums.usable]))
+        order = np.argsort(hundredths, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(hundredths[order])) + 1)
+        in_parallel(fit_group, groups, n_threads)
+        whiten, solve = self._solvers(np.median(hundredths[sums.usable] / 100))
         errors = np.linalg.norm(solve @ np.linalg.inv(whiten), axis=1)
-        return effects, np.sqrt(residuals / self.dof), errors
+        return effects.T, np.sqrt(residuals / self.dof), errors
+
+    @np.errstate(all="ignore")
+    def _correlations(self, sums: Sums, part: slice) -> NDArray:
+        """The lag-one correlation of the least-squares residuals, in whole hundredths."""
+        size, k, rows = self.basis.shape[1], self.n_modelled, sums.products.T[part]
+        a = rows[:, :k].astype(np.float64)
+        pull = a @ (self.coupling[:k, :k] / 2)
+        pull -= rows[:, size : size + k]
+        lagged = sums.lagged[part] + np.einsum("vk,vk->v", a, pull)
+        squares = sums.squares[0, part] - np.einsum("vk,vk->v", a, a)
+        estimate = 100 * lagged / squares * len(self.basis) / (len(self.basis) - 1)
+        return np.clip(np.nan_to_num(estimate), -99, 99).astype(np.int8)
 
     def _solvers(self, rho: float) -> tuple[NDArray, NDArray]:
         """Matrices that take Q'Wy to orthonormal whitened coordinates, and to the effects."""

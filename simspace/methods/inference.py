@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ALPHA = 0.05
+CLUSTER_FORMING_P = 0.005
 FEWEST_PERMUTATIONS = 20
 """With fewer distinct permutations than this, a test could never reach `ALPHA`."""
 TESTS_OFF = "tests are off (0 permutations)"

@@ -10,11 +10,15 @@ from scipy.sparse.csgraph import connected_components
 
 from simspace.errors import DataError
 from simspace.methods.checks import check_permutations, checked_patterns
-from simspace.methods.inference import TESTS_OFF, share_at_least, sign_flips, too_few
+from simspace.methods.inference import (
+    CLUSTER_FORMING_P,
+    TESTS_OFF,
+    share_at_least,
+    sign_flips,
+    too_few,
+)
 from simspace.methods.parallel import batches, in_parallel
 from simspace.methods.spheres import Spheres
-
-CLUSTER_FORMING_P = 0.005
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from threading import Lock
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,10 +15,11 @@ from simspace.methods.checks import checked_group, checked_patterns
 from simspace.methods.classification import cross_validate
 from simspace.methods.decoding import Request, decode, leave_one_out
 from simspace.methods.distances import (
+    Cells,
     batch_distances,
+    cells_for,
     condition_noise,
     reliability,
-    run_means,
     split_halves,
     without_offset,
 )
@@ -29,12 +29,12 @@ from simspace.methods.logistic import compact_features
 from simspace.methods.matching.enumeration import MAX_ENUMERATED
 from simspace.methods.models import model_fits
 from simspace.methods.parallel import Progress, batches, in_parallel
+from simspace.methods.relabelled_sums import LANES
 from simspace.methods.spheres import Spheres
 from simspace.methods.symmetric import pairs, scalar_products
 from simspace.methods.uneven_noise import agreement_spread, pooled_noise
 from simspace.settings import DISTANCES
 
-Result = TypeVar("Result")
 _BATCH_VALUES = 4e5
 """Values gathered for one batch of spheres. Memory does not grow with the number of centres."""
 
@@ -48,15 +48,23 @@ class Sweep:
     progress: Progress | None = None
 
     def __call__(
-        self, work: Callable[[NDArray], Result], per_voxel: int, per_sphere: int = 0
-    ) -> list[Result]:
-        """Call `work` with the members of each batch, sized by the values that it holds."""
+        self, work: Callable[[NDArray], NDArray], per_voxel: int, per_sphere: int = 0
+    ) -> NDArray:
+        """A row for each sphere, from `work` on batches of members, sized by what they hold."""
         width = self.spheres.members(slice(0, 1)).shape[1]
         size = min(512, _BATCH_VALUES / (width * per_voxel + per_sphere))
-        jobs = batches(len(self.spheres), max(size, 4))
-        return in_parallel(
-            lambda job: work(self.spheres.members(job)), jobs, self.n_threads, self.progress
-        )
+        size -= size % LANES if size > LANES else 0
+        rows, lock = [], Lock()
+
+        def fill(batch: slice) -> None:
+            found = work(self.spheres.members(batch))
+            with lock:
+                if not rows:
+                    rows.append(np.empty((len(self.spheres), *found.shape[1:]), found.dtype))
+            rows[0][batch] = found
+
+        in_parallel(fill, batches(len(self.spheres), max(size, 4)), self.n_threads, self.progress)
+        return rows[0]
 
 
 @dataclass(frozen=True)
@@ -69,27 +77,14 @@ class RunPatterns:
     distance: str
 
 
-def run_patterns(
-    patterns: NDArray,
-    conditions: NDArray,
-    runs: NDArray,
-    distance: str,
-    trials: NDArray | slice = slice(None),
-) -> tuple[NDArray, NDArray]:
-    """The means that a distance needs, in single precision, and which of them are present."""
-    crossed = distance == "crossnobis"
-    folds = runs if crossed else np.zeros(len(runs))
-    present = run_means(patterns[trials, :1], conditions, folds)[1]
-    if crossed and (present.sum(axis=0) < 2).any():
-        raise DataError("Crossnobis needs every condition in at least two runs.")
-    means = np.empty((patterns.shape[1], *present.shape), np.float32)
-    for part in batches(len(means), 8192):
-        own = run_means(patterns[trials, part], conditions, folds)[0]
-        # Correlation ignores each condition's offset, not each voxel's; it is removed below.
-        means[part] = own if distance == "correlation" else without_offset(own, present, distance)
+def run_patterns(patterns: NDArray, cells: Cells, distance: str) -> NDArray:
+    """The voxels x runs x conditions means that a distance needs, in single precision."""
+    means = np.empty((patterns.shape[1], *cells.present.shape), np.float32)
+    for part in batches(len(means), 2048):
+        means[part] = without_offset(cells.means(patterns[:, part]), cells.present, distance)
     if distance == "correlation":
         means -= means.mean(axis=0, dtype=np.float64).astype(np.float32)
-    return means, present
+    return means
 
 
 def sphere_distances(source: RunPatterns, members: NDArray) -> NDArray:
@@ -105,12 +100,12 @@ def accuracy_map(patterns: NDArray, plan: Plan, sweep: Sweep) -> NDArray:
     def work(members: NDArray) -> NDArray:
         return cross_validate(compact_features(by_voxel[members]), plan)[0][:, 0]
 
-    return np.concatenate(sweep(work, len(patterns)))
+    return sweep(work, len(patterns))
 
 
 def reliability_map(patterns: NDArray, conditions: NDArray, runs: NDArray, sweep: Sweep) -> NDArray:
-    sums = np.vstack([split_halves(patterns, conditions, runs), np.zeros(3)])
-    return np.concatenate(sweep(lambda members: reliability(sums[members].sum(axis=1)), 3))
+    sums = np.vstack([split_halves(patterns, Cells(conditions, runs)), np.zeros(3)])
+    return sweep(lambda members: reliability(sums[members].sum(axis=1)), 3)
 
 
 def model_maps(source: RunPatterns, models: NDArray, measure: str, sweep: Sweep) -> NDArray:
@@ -119,7 +114,7 @@ def model_maps(source: RunPatterns, models: NDArray, measure: str, sweep: Sweep)
     def work(members: NDArray) -> NDArray:
         return model_fits(sphere_distances(source, members), models, measure)
 
-    return np.concatenate(sweep(work, source.present.size, models[0].size))
+    return sweep(work, source.present.size, models[0].size)
 
 
 def group_maps(
@@ -147,11 +142,11 @@ def group_maps(
             correct = (decoded.assignments == np.arange(n)).sum(axis=(0, 2))
             scored = decoded.scored.sum(axis=(0, 2))
             accuracy = correct / np.where(scored, scored, np.nan)
-        return np.stack([rv[0], excess[0], accuracy])
+        return np.column_stack([rv[0], excess[0], accuracy])
 
     per_voxel = max(source.present.size for source in sources)
     # Larger batches share the cost of setting up each relabelling.
-    rv, excess, accuracy = np.hstack(sweep(work, per_voxel // 16, len(sources) * n * n // 16))
+    rv, excess, accuracy = sweep(work, per_voxel // 16, len(sources) * n * n // 16).T
     maps = {"agreement": rv}
     if n_permutations and n > 2 and math.factorial(n) ** (len(sources) - 1) >= FEWEST_PERMUTATIONS:
         maps["agreement_p"] = share_at_least(excess, maxima * _spread(sources, len(excess)), 1e-3)
@@ -200,12 +195,11 @@ def searchlight_distances(
     )
     if models is not None:
         return model_maps(source, checked_group(models), measure, sweep)
-    parts = sweep(
+    return sweep(
         lambda members: pairs(sphere_distances(source, members)),
         source.present.size,
         source.present.shape[1] ** 2,
     )
-    return np.concatenate(parts)
 
 
 def searchlight_group(
@@ -233,7 +227,7 @@ def _checked(patterns: ArrayLike, labels: ArrayLike, spheres: Spheres) -> NDArra
     values = checked_patterns(patterns)
     if values.shape != (np.size(labels), len(spheres)):
         raise DataError("The patterns need a row for each label and a column for each sphere.")
-    return values.astype(np.result_type(values, np.float32), copy=False)
+    return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
 
 
 def _source(
@@ -243,5 +237,6 @@ def _source(
     if distance not in DISTANCES:
         raise DataError(f"The distance must be one of {DISTANCES}.")
     folds = np.zeros(len(values)) if runs is None else np.asarray(runs)
-    means, present = run_patterns(values, np.asarray(labels), folds, distance)
-    return RunPatterns(partial(means.take, axis=0), present, distance)
+    cells = cells_for(distance, np.asarray(labels), folds)
+    means = run_patterns(values, cells, distance)
+    return RunPatterns(partial(means.take, axis=0), cells.present, distance)

@@ -17,7 +17,7 @@ class Sums:
 
     first: NDArray
     products: NDArray
-    """Operator rows x voxels."""
+    """Operator rows x voxels, stored voxel by voxel."""
     squares: NDArray
     """Rows of weights x voxels: the sum of y^2, then the weighted sums that were asked for."""
     lagged: NDArray
@@ -43,17 +43,17 @@ def accumulate(blocks: Iterable[NDArray], operator: NDArray, weights: NDArray) -
             step = -(-n_voxels // _SAMPLED_VOXELS)
             sums = sums or Sums(
                 first=block[0].copy(),
-                products=np.zeros((len(operator), n_voxels), np.float32),
+                products=np.zeros((n_voxels, len(operator)), np.float32).T,
                 squares=np.zeros((len(weights), n_voxels)),
                 lagged=np.zeros(n_voxels),
                 last=np.zeros(n_voxels, np.float32),
                 sample=np.zeros((operator.shape[1], len(block[0, ::step])), np.float32),
             )
             sums.sample[times] = block[:, ::step]
-            rows = np.ascontiguousarray(operator[:, times])
-            for voxels in batches(n_voxels, 4096):  # small enough to stay in the cache
+            columns = np.ascontiguousarray(operator[:, times].T)
+            for voxels in batches(n_voxels, 2048):  # small enough to stay in the cache
                 y = block[:, voxels] - sums.first[voxels]
-                sums.products[:, voxels] += rows @ y
+                sums.products.T[voxels] += y.T @ columns
                 sums.squares[:, voxels] += weights[:, times] @ (y * y)
                 sums.lagged[voxels] += np.einsum("tv,tv->v", y[1:], y[:-1])
                 sums.lagged[voxels] += y[0] * sums.last[voxels]

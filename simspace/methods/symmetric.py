@@ -22,6 +22,11 @@ def _above(n: int) -> NDArray:
     return np.flatnonzero(~np.tri(n, dtype=bool))
 
 
+def entry_places(n: int) -> NDArray:
+    """Where `flatten` puts each entry of an n x n matrix."""
+    return _layout(n)[3]
+
+
 def flatten(matrices: NDArray) -> NDArray:
     """One triangle with the diagonal, weighted so that dot products equal trace(A B)."""
     n = matrices.shape[-1]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from simspace.io.outcomes import Results
-from simspace.methods.maps import CLUSTER_FORMING_P
+from simspace.methods.inference import CLUSTER_FORMING_P
 from simspace.report.references import Methods
 from simspace.settings import WINDOW_ESTIMATORS, Settings
 from simspace.version import __version__

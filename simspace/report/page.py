@@ -1,7 +1,6 @@
 """A report as sections of text, figures and tables, and its self-contained HTML."""
 
 import base64
-import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from matplotlib import style
 
 from simspace.io.files import write_text
 from simspace.report.references import Methods
+from simspace.report.rendering import render
 from simspace.version import __version__
 
 _ROWS = 40
@@ -25,6 +25,7 @@ _STYLE = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "image.interpolation": "none",
+    "savefig.format": "svg",
     "svg.fonttype": "none",
     "svg.hashsalt": "simspace",
     "text.parse_math": False,  # a label with dollar signs stays text
@@ -79,14 +80,15 @@ def drawing() -> Iterator[None]:
         yield
 
 
-def write_page(page: Page, folder: Path) -> tuple[Path, list[Path], list[Path]]:
+def write_page(
+    page: Page, folder: Path, n_processes: int = 1
+) -> tuple[Path, list[Path], list[Path]]:
     """Write the page, its figures as vector files, and its citation files."""
+    pictures = [picture for section in page.sections for picture in section.pictures]
     figures, sources = [], {}
-    for picture in (picture for section in page.sections for picture in section.pictures):
-        svg = io.StringIO()
-        picture.figure.savefig(svg, format="svg", metadata={"Date": None}, dpi=300)
-        figures.append(write_text(folder / f"{picture.name}.svg", svg.getvalue()))
-        sources[picture.name] = base64.b64encode(svg.getvalue().encode()).decode()
+    for picture, svg in zip(pictures, render([p.figure for p in pictures], n_processes)):
+        figures.append(write_text(folder / f"{picture.name}.svg", svg))
+        sources[picture.name] = base64.b64encode(svg.encode()).decode()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simspace.report"), autoescape=True, trim_blocks=True
     )

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -70,7 +72,9 @@ def estimate_patterns(
     settings: Settings,
     n_threads: int | None = None,
     progress: Progress | None = None,
+    scratch: Path | None = None,
 ) -> TrialPatterns:
+    """Noise samples outnumber the patterns, so they wait in `scratch` while runs are read."""
     timelines = prepare_runs(runs, settings)
     regions = regions or Regions(timelines[0].space)
     check_same_space([timelines[0].space, regions.space], [runs[0].bold[0], "The regions' image"])
@@ -83,16 +87,21 @@ def estimate_patterns(
     ]
     sizes = [len(t.trials.conditions) for t in timelines]
     patterns = np.empty((sum(sizes), len(locations)), np.float32)
-    noise = np.empty((sum(map(len, contrasts)), len(locations)), np.float32)
+
     pattern_rows = np.split(patterns, np.cumsum(sizes)[:-1])
-    noise_rows = np.split(noise, np.cumsum([len(rows) for rows in contrasts])[:-1])
     read_ahead = (n_threads or available_cores()) > len(runs)
 
-    def estimate(i: int) -> _Estimates:
-        outputs = (pattern_rows[i], noise_rows[i])
-        return _estimate(timelines[i], locations, contrasts[i], outputs, settings, read_ahead)
+    with TemporaryDirectory(dir=scratch) as folder:
+        waiting = [Path(folder, f"noise-{i}.npy") for i in range(len(runs))]
 
-    estimates = in_parallel(estimate, range(len(runs)), n_threads, progress)
+        def estimate(i: int) -> _Estimates:
+            outputs = (pattern_rows[i], waiting[i])
+            return _estimate(timelines[i], locations, contrasts[i], outputs, settings, read_ahead)
+
+        estimates = in_parallel(estimate, range(len(runs)), n_threads, progress)
+        noise = np.empty((sum(map(len, contrasts)), len(locations)), np.float32)
+        for rows, path in zip(np.split(noise, np.cumsum(list(map(len, contrasts)))), waiting):
+            rows[:] = np.load(path)
     run_of = np.repeat(np.arange(len(runs)), sizes)
     blocks = np.concatenate([t.trials.blocks for t in timelines]) + run_of * int(_RUN_GAP)
     found = TrialPatterns(
@@ -145,7 +154,7 @@ def _estimate(
     timeline: Timeline,
     locations: NDArray,
     contrasts: NDArray,
-    outputs: tuple[NDArray, NDArray],
+    outputs: tuple[NDArray, Path],
     settings: Settings,
     read_ahead: bool,
 ) -> _Estimates:
@@ -169,7 +178,7 @@ def _estimate(
             )
         scale = scale.astype(np.float32)
         np.divide(effects, scale, out=outputs[0])
-        np.divide(sums.products[len(estimator.operator) :], scale, out=outputs[1])
+        np.save(outputs[1], sums.products[len(estimator.operator) :] / scale)
         usable = sums.usable & (scale > 0) & np.isfinite(outputs[0].sum(axis=0))
         times = timeline.times[timeline.kept]
         response = event_locked(sums.sample, timeline.events.onsets, times, timeline.nuisance)

@@ -16,7 +16,6 @@ from simspace.stages.differences import read_variables
 from simspace.stages.patterns import noise_samples_per_run, prepare_runs, timeline_notes
 from simspace.stages.regions import define_regions
 from simspace.stages.similarity import choose_measure
-from simspace.stages.theories import read_models
 from simspace.stages.timeline import Timeline
 from simspace.stages.voxels import analysed_locations, is_centred
 
@@ -98,7 +97,9 @@ def check_group_inputs(previews: dict[str, Preview], settings: Settings) -> None
     shared = sorted(set.intersection(*(set(seen.counts) for seen in previews.values())))
     with problems.collect():
         read_variables(list(previews), settings)
-    if len(shared) > 2 and not settings.unlabelled:
+    if settings.model and len(shared) > 2 and not settings.unlabelled:
+        from simspace.stages.theories import read_models
+
         with problems.collect():
             read_models(settings.model, {}, shared)
     problems.raise_any()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError
 from simspace.io import archive
+from simspace.methods.distances import cells_for
 from simspace.methods.maps import group_map_test
 from simspace.methods.parallel import Progress
 from simspace.methods.searchlight import (
@@ -68,9 +69,9 @@ def participant_searchlight(
     ).any():
         maps["reliability"], chance["reliability"] = values, 0.0
     measure = choose_measure(found.participant, found.conditions, found.runs, settings.distance)
-    labels, runs = found.conditions[measure.trials], found.runs[measure.trials]
-    means, present = run_patterns(found.patterns, labels, runs, measure.distance, measure.trials)
-    conditions = tuple(np.unique(labels).tolist())
+    cells = cells_for(measure.distance, found.conditions, found.runs, measure.trials)
+    means, present = run_patterns(found.patterns, cells, measure.distance), cells.present
+    conditions = tuple(np.unique(found.conditions[measure.trials]).tolist())
     descriptions = {name: found.descriptions[name] for name in settings.model_column}
     if len(conditions) > 2 and (models := read_models(settings.model, descriptions, conditions)):
         source = RunPatterns(partial(means.take, axis=0), present, measure.distance)

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError
 from simspace.methods.distances import (
+    Cells,
+    cells_for,
     condition_noise,
     region_distances,
     reliability,
-    run_means,
     split_halves,
 )
-from simspace.methods.parallel import batches, in_parallel
+from simspace.methods.parallel import in_parallel
 from simspace.model import (
     ConditionPatterns,
     Findings,
@@ -75,25 +76,26 @@ def similarity_spaces(
     runs, crossed = found.runs[measure.trials], measure.distance == "crossnobis"
     halves, notes = _session_halves(found.sessions, runs, codes, crossed)
     cuts, nothing = cut_regions(found, regions, settings), np.full((len(names),) * 2, np.nan)
-
-    used = found.patterns if len(codes) == len(found.patterns) else found.patterns[measure.trials]
+    by_run = Cells(found.conditions, found.runs, measure.trials)
+    half_sums = split_halves(found.patterns, by_run)
+    splits = [
+        cells_for(measure.distance, found.conditions, found.runs, measure.trials[rows])
+        for rows in (np.arange(len(codes)), *halves)
+    ]
+    precision = np.float32 if crossed else np.float64
 
     def describe(cut: Cut) -> tuple[NDArray, float]:
         if len(cut.columns) < (3 if measure.distance == "correlation" else 1):
-            return np.array([nothing] * (1 + len(halves))), np.nan
-        everything = len(cut.columns) == len(found.locations)
-        values = used if everything else used.take(cut.columns, axis=1)
-        noise = found.noise if everything else found.noise.take(cut.columns, axis=1)
-        matrices = []
-        for rows in (np.arange(len(codes)), *halves):
-            folds = runs[rows] if crossed else np.zeros(len(codes[rows]))
-            means, present = run_means(
-                values if len(rows) == len(codes) else values[rows], codes[rows], folds
+            return np.array([nothing] * len(splits)), np.nan
+        matrices = [
+            region_distances(
+                found.patterns, cut.columns, cells, measure.distance, found.noise, precision
             )
-            means = means if crossed else means.astype(np.float64)
-            matrices.append(region_distances(means, present, measure.distance, noise))
-        sums = split_halves(values, codes, runs).sum(axis=0, dtype=np.float64)
-        return 1 - np.array(matrices, np.float64), float(reliability(sums))
+            for cells in splits
+        ]
+        return 1 - np.array(matrices, np.float64), float(
+            reliability(half_sums[cut.columns].sum(axis=0))
+        )
 
     results = in_parallel(describe, cuts, n_threads)
     matrices = np.stack([result[0] for result in results], axis=1)
@@ -101,12 +103,12 @@ def similarity_spaces(
     undefined = np.isnan(matrices[0]).any(axis=(1, 2))
     matrices[:, undefined] = np.nan
     region_names, conditions = tuple(cut.name for cut in cuts), tuple(names.tolist())
-    sample = used[:, :: -(-len(found.locations) // 4096)]
+    sample = found.patterns[:, :: -(-len(found.locations) // 4096)]
     similarities = Similarities(
         found.participant, region_names, conditions, matrices[0], measure.distance,
         measure.testable, matrices[1:], found.descriptions.get(settings.class_column or "", {}),
         {name: found.descriptions[name] for name in settings.model_column},
-        condition_noise(*run_means(sample, codes, runs)) if crossed else np.zeros(0),
+        condition_noise(by_run.means(sample), by_run.present) if crossed else np.zeros(0),
     )  # fmt: skip
     reasons = tuple(c.reason or "has too few voxels" * bool(u) for c, u in zip(cuts, undefined))
     table = {
@@ -122,12 +124,7 @@ def similarity_spaces(
         np.array(table["coverage"]), reasons, bool(regions and regions.from_atlas),
         regions.grey if regions else np.zeros(0),
     )  # fmt: skip
-    means = np.vstack(
-        [
-            run_means(used[:, part], codes, np.zeros(len(codes)))[0][:, 0]
-            for part in batches(len(found.locations), 16384)
-        ]
-    )
+    means = Cells(found.conditions, None, measure.trials).means(found.patterns)[:, 0]
     quality = Findings(
         "quality",
         {"background": found.background},

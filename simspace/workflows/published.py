@@ -25,7 +25,7 @@ def init_published_wf(
     """Analyse `inputs`, report and publish. Without inputs, report on what is published."""
     is_group, node = publication.owner == GROUP, NodeMaker(Settings(), 1, mem_gb)
     workflow = engine.Workflow(re.sub(r"\W", "_", publication.path("wf").name))
-    report = node(
+    report = NodeMaker(Settings(), n_threads, mem_gb)(
         GroupReport if is_group else ParticipantReport,
         "report",
         settings=asdict(settings),

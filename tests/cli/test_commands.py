@@ -172,9 +172,9 @@ def test_defaults_respect_cgroup_limits(tmp_path, membership, files):
 )
 def test_cores_threads_and_memory_are_honoured(cores, threads, memory, expected):
     from simspace.cli.arguments import Resources
-    from simspace.cli.survey import share_resources
+    from simspace.cli.shares import participants_share
     from simspace.stages.preflight import Preview
 
     previews = [Preview([{}] * 6, {}, 0, 0, {}, [], base_bytes=3, bytes_per_thread=1)] * 4
-    share = share_resources(previews, Resources(cores, threads, memory, None, False))
+    share = participants_share(previews, Resources(cores, threads, memory, None, False))
     assert (share.n_processes, share.n_threads) == expected

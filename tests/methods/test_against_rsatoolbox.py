@@ -28,8 +28,9 @@ def dataset(rng, n_voxels):
 
 
 @pytest.mark.parametrize("distance", ["correlation", "euclidean"])
-def test_plain_distances(rng, distance):
-    patterns, conditions, _, data = dataset(rng, 30)
+@pytest.mark.parametrize("n_voxels", [30, 5000])
+def test_plain_distances(rng, distance, n_voxels):
+    patterns, conditions, _, data = dataset(rng, n_voxels)
     expected = rsatoolbox.rdm.calc_rdm(data, distance, "c").get_matrices()[0]
     np.testing.assert_allclose(
         simspace.distances(patterns, conditions, distance=distance), expected, atol=1e-12
@@ -45,7 +46,7 @@ def test_cosine_distance_is_scipys(rng):
     )
 
 
-@pytest.mark.parametrize("n_voxels", [15, 90])
+@pytest.mark.parametrize("n_voxels", [15, 55, 90, 2100])
 def test_crossnobis_with_a_shrunk_covariance(rng, n_voxels):
     patterns, conditions, runs, data = dataset(rng, n_voxels)
     noise = rng.normal(size=(40, 5)) @ rng.normal(size=(5, n_voxels)) + rng.normal(

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from simspace.methods.matching.problem import Problem
 
@@ -61,6 +60,8 @@ class Relaxation:
 
 
 def best_assignment(gains: NDArray) -> NDArray:
+    from scipy.optimize import linear_sum_assignment
+
     return linear_sum_assignment(gains, maximize=True)[1]
 
 

@@ -1,0 +1,45 @@
+"""Loading libraries and compiled code once, before workers fork and would each hold a copy."""
+
+import gc
+from collections.abc import Iterator
+from importlib import import_module
+
+from simspace.processes import worker_pool
+from simspace.settings import Settings
+
+
+def importing(settings: Settings) -> Iterator[object]:
+    """Import what every participant needs, a step at a time."""
+    modules = ["scipy.linalg", "simspace.workflows.published", "pandas", "matplotlib"]
+    modules += ["simspace.report.participant", "matplotlib.backends.backend_svg"]
+    modules += ["simspace.stages.classification"] * (not settings.no_classification)
+    modules += ["simspace.stages.searchlight"] * bool(settings.searchlight)
+    return map(import_module, modules)
+
+
+def load_libraries(settings: Settings) -> None:
+    list(importing(settings))
+    gc.freeze()  # the collector's visits would unshare a worker's pages
+
+
+def load_kernels(settings: Settings, with_group: bool) -> None:
+    """After an install these take seconds to compile, so the group's go to another core."""
+    if settings.no_classification:
+        return
+    from simspace.methods.classification import classify_rois
+
+    with worker_pool(1, int) as pool:
+        if with_group:
+            pool.submit(_compile_for_group, settings)
+        classify_rois([[0.0], [1.0], [0.0], [1.0]], [0, 1, 0, 1], [0, 0, 1, 1], {"any": [0]})
+    gc.freeze()
+
+
+def _compile_for_group(settings: Settings) -> None:
+    from simspace.methods.demoss import demoss
+    from simspace.methods.statis import distatis
+
+    group = [[[abs(i - j) for j in range(4)] for i in range(4)]] * 2
+    distatis(group, min(settings.n_permutations, 1))
+    if not settings.no_demoss:
+        demoss(group, top_k=min(settings.top_k, 1))
