@@ -42,7 +42,7 @@ def distances(
     )
     if distance not in DISTANCES or (crossed and runs is None):
         raise DataError(f"The distance must be one of {DISTANCES}; crossnobis also needs runs.")
-    if len(values) != len(labels) or (crossed and np.shape(runs) != labels.shape):
+    if len(values) != len(labels) or (crossed and np.asarray(runs).shape != labels.shape):
         raise DataError("Give one condition, and one run, for each row of the patterns.")
     cells = cells_for(distance, labels, np.asarray(runs))
     samples = None if noise is None else checked_patterns(noise, "The noise samples")
@@ -50,7 +50,9 @@ def distances(
         raise DataError("The noise samples and the patterns must have the same voxels.")
     found = in_parallel(
         lambda columns: region_distances(values, columns, cells, distance, samples),
-        checked_regions({"all": slice(None)} if regions is None else regions, values.shape[1]),
+        [np.arange(values.shape[1])]
+        if regions is None
+        else checked_regions(regions, values.shape[1]),
         n_threads,
     )
     return found[0] if regions is None else np.array(found)

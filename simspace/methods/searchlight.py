@@ -54,7 +54,8 @@ class Sweep:
         width = self.spheres.members(slice(0, 1)).shape[1]
         size = min(512, _BATCH_VALUES / (width * per_voxel + per_sphere))
         size -= size % LANES if size > LANES else 0
-        rows, lock = [], Lock()
+        rows: list[NDArray] = []
+        lock = Lock()
 
         def fill(batch: slice) -> None:
             found = work(self.spheres.members(batch))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simspace.model import ConditionPatterns, Findings, Space
-from simspace.report.plots import canvas
+from simspace.report.plots import canvas, deferred
 
 _VIEWS = (("sagittal", 1, 2), ("coronal", 0, 2), ("axial", 0, 1))
 
@@ -18,6 +18,7 @@ def cells(points: NDArray, cell: NDArray) -> tuple[NDArray, NDArray]:
     return np.rint((points - origin) / cell).astype(np.int64), origin
 
 
+@deferred
 def projections(
     points: NDArray,
     cell: NDArray,
@@ -65,6 +66,7 @@ def by_region(own: ConditionPatterns, values: dict[str, float]) -> NDArray:
     return spread
 
 
+@deferred
 def slices(space: Space, background: NDArray, locations: NDArray, labels: NDArray) -> Any:
     """Slices of the participant's image along the grid's last axis, with regions in colour."""
     from nibabel.orientations import apply_orientation, io_orientation

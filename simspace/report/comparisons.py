@@ -40,11 +40,8 @@ def models_section(results: Results) -> Section | None:
         0,
         "no fit",
         people[own.model.tolist()].to_numpy(),
+        band=(top.ceiling_lower, top.ceiling_upper) if ceiling else None,
     )
-    if ceiling:
-        figure.axes[0].axvspan(
-            top.ceiling_lower, top.ceiling_upper, color=plots.MUTED, alpha=0.25, lw=0
-        )
     section.pictures.append(
         Picture(
             "models",

@@ -118,6 +118,7 @@ def compromise_section(results: Results, stack: Stack) -> Section | None:
     return section
 
 
+@plots.deferred
 def _map(arrays: dict[str, NDArray], stack: Stack, shares: list[str]) -> Any:
     figure, axes = plots.canvas(5.6, 4.2)
     points, conditions = plots.plane(arrays["coordinates"]), stack.shared_conditions
@@ -136,6 +137,7 @@ def _map(arrays: dict[str, NDArray], stack: Stack, shares: list[str]) -> Any:
     return figure
 
 
+@plots.deferred
 def _projected(
     centres: NDArray,
     others: NDArray,
@@ -163,6 +165,7 @@ def _projected(
     return figure
 
 
+@plots.deferred
 def _weights(weights: Any, rv: NDArray) -> Any:
     figure, (left, right) = plots.canvas(7.2, 3.0, 1, 2)
     people, flagged = (
@@ -203,6 +206,20 @@ def spaces_section(results: Results, stack: Stack) -> Section | None:
     )
     if not len(who):
         return None
+    figure = _own_spaces(stack, matrices, who)
+    first = f" The first {len(who)} participants are shown." * (
+        len(stack.participants) > _MOST_SPACES
+    )
+    where = f" in {region}" * (len(stack.regions) > 1)
+    caption = (
+        f"Each participant's own space{where}, by classical MDS, turned to face the same"
+        f" way.{first}"
+    )
+    return Section("Each participant's space", pictures=[Picture("mds", figure, caption)])
+
+
+@plots.deferred
+def _own_spaces(stack: Stack, matrices: NDArray, who: NDArray) -> Any:
     columns = min(3, len(who))
     rows = -(-len(who) // columns)
     figure, panels = plots.canvas(2.4 * columns, 2.1 * rows, rows, columns, squeeze=False)
@@ -217,12 +234,4 @@ def spaces_section(results: Results, stack: Stack) -> Section | None:
         axes.set(xticks=[], yticks=[], title=plots.short([stack.participants[g]], 28)[0])
     for axes in panels.ravel()[len(who) :]:
         axes.remove()
-    first = f" The first {len(who)} participants are shown." * (
-        len(stack.participants) > _MOST_SPACES
-    )
-    where = f" in {region}" * (len(stack.regions) > 1)
-    caption = (
-        f"Each participant's own space{where}, by classical MDS, turned to face the same"
-        f" way.{first}"
-    )
-    return Section("Each participant's space", pictures=[Picture("mds", figure, caption)])
+    return figure

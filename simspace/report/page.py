@@ -2,7 +2,7 @@
 
 import base64
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,7 +35,7 @@ _STYLE = {
 @dataclass(frozen=True)
 class Picture:
     name: str
-    figure: Any
+    draw: Callable[[], Any]
     caption: str
 
 
@@ -86,7 +86,7 @@ def write_page(
     """Write the page, its figures as vector files, and its citation files."""
     pictures = [picture for section in page.sections for picture in section.pictures]
     figures, sources = [], {}
-    for picture, svg in zip(pictures, render([p.figure for p in pictures], n_processes)):
+    for picture, svg in zip(pictures, render([p.draw for p in pictures], n_processes)):
         figures.append(write_text(folder / f"{picture.name}.svg", svg))
         sources[picture.name] = base64.b64encode(svg.encode()).decode()
     environment = jinja2.Environment(

@@ -44,20 +44,8 @@ def participant_page(results: Results, settings: Settings, notes: Sequence[str])
 
 
 def _design(facts: dict[str, Any]) -> Section:
-    runs, design, names = facts["runs"], facts["design"], facts["design_conditions"]
-    figure, (left, right) = plots.canvas(7.2, 2.9, 1, 2, width_ratios=[3, 2])
-    scaled = (design - design.min(axis=0)) / np.maximum(np.ptp(design, axis=0), 1e-12)
-    left.imshow(scaled.T, cmap="gray_r", aspect="auto")
-    named = list(range(len(names))) if len(names) <= 16 else [0]
-    labels = plots.short(names.tolist(), 16) if len(names) <= 16 else [f"{len(names)} patterns"]
-    left.set_yticks(
-        [*named, len(names)], [*labels, "nuisance"], fontsize=7 if len(design.T) < 25 else 5
-    )
-    left.set(xlabel="usable volume", title="Design of the first run")
-    right.axvspan(4, 8, color=plots.MUTED, alpha=0.15, lw=0)
-    right.axhline(0, color=plots.MUTED, lw=0.8)
-    right.plot(RESPONSE_LAGS, facts["response"], "o-", color=plots.INK, ms=3)
-    right.set(xlabel="seconds after onset", title="Event-locked response")
+    runs = facts["runs"]
+    figure = _design_and_response(facts)
     peak = RESPONSE_LAGS[facts["response"].argmax()]
     section = Section("Design and timing")
     if peak <= 0:
@@ -101,6 +89,7 @@ def _design(facts: dict[str, Any]) -> Section:
     return section
 
 
+@plots.deferred
 def _motion(facts: dict[str, Any]) -> Any:
     figure, axes = plots.canvas(7.2, 1.7)
     axes.plot(facts["displacement"], color=plots.INK, lw=0.8)
@@ -172,17 +161,7 @@ def _similarity(results: Results, spaces: Similarities) -> Section | None:
     if not usable.any():
         return None
     shown = int(np.where(usable, results.table("regions").reliability.fillna(-1), -2).argmax())
-    distances, conditions = 1 - spaces.matrices[shown], spaces.conditions
-    figure, (left, right) = plots.canvas(7.2, 3.1, 1, 2)
-    blanked = np.where(np.eye(len(distances), dtype=bool), np.nan, distances)
-    plots.draw_matrix(left, blanked, conditions, conditions, f"{spaces.distance} distance")
-    plots.draw_space(
-        right,
-        plane_coordinates(distances),
-        conditions,
-        plots.class_tints(conditions, spaces.classes)[0],
-    )
-    right.set(xticks=[], yticks=[], title="MDS")
+    figure = _matrix_and_layout(spaces, shown)
     caption = (
         f"Distances between conditions in {spaces.regions[shown]}, the most reliable region, and"
         " their layout in two dimensions."
@@ -218,3 +197,38 @@ def _classification(results: Results, settings: Settings) -> Section | None:
         ],
         listings=[Listing("Accuracy", ranked(table, "accuracy"))],
     )
+
+
+@plots.deferred
+def _design_and_response(facts: dict[str, Any]) -> Any:
+    design, names = facts["design"], facts["design_conditions"]
+    figure, (left, right) = plots.canvas(7.2, 2.9, 1, 2, width_ratios=[3, 2])
+    scaled = (design - design.min(axis=0)) / np.maximum(np.ptp(design, axis=0), 1e-12)
+    left.imshow(scaled.T, cmap="gray_r", aspect="auto")
+    named = list(range(len(names))) if len(names) <= 16 else [0]
+    labels = plots.short(names.tolist(), 16) if len(names) <= 16 else [f"{len(names)} patterns"]
+    left.set_yticks(
+        [*named, len(names)], [*labels, "nuisance"], fontsize=7 if len(design.T) < 25 else 5
+    )
+    left.set(xlabel="usable volume", title="Design of the first run")
+    right.axvspan(4, 8, color=plots.MUTED, alpha=0.15, lw=0)
+    right.axhline(0, color=plots.MUTED, lw=0.8)
+    right.plot(RESPONSE_LAGS, facts["response"], "o-", color=plots.INK, ms=3)
+    right.set(xlabel="seconds after onset", title="Event-locked response")
+    return figure
+
+
+@plots.deferred
+def _matrix_and_layout(spaces: Similarities, shown: int) -> Any:
+    distances, conditions = 1 - spaces.matrices[shown], spaces.conditions
+    figure, (left, right) = plots.canvas(7.2, 3.1, 1, 2)
+    blanked = np.where(np.eye(len(distances), dtype=bool), np.nan, distances)
+    plots.draw_matrix(left, blanked, conditions, conditions, f"{spaces.distance} distance")
+    plots.draw_space(
+        right,
+        plane_coordinates(distances),
+        conditions,
+        plots.class_tints(conditions, spaces.classes)[0],
+    )
+    right.set(xticks=[], yticks=[], title="MDS")
+    return figure

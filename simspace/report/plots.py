@@ -1,17 +1,24 @@
 """Charts. Figures are made without pyplot, so they need no backend and leave no state."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, ParamSpec
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+Given = ParamSpec("Given")
 INK, ACCENT, MUTED = "#1f5f8b", "#c8501e", "#8a8f98"
 MOST_ROWS = 40
 _MOST_LABELS = 24
 _PALETTE = (INK, ACCENT, "#2e8b57", "#8e5ea2", "#b8860b", "#d45087", "#3fa7b8", "#6b4e31")
+
+
+def deferred(draw: Callable[Given, Any]) -> Callable[Given, Callable[[], Any]]:
+    """Calls return a recipe for the figure, which any process can then draw."""
+    return lambda *args, **kwargs: partial(draw, *args, **kwargs)
 
 
 def canvas(
@@ -37,6 +44,7 @@ def colours(count: int) -> list[Any]:
     )
 
 
+@deferred
 def dot_plot(
     labels: Sequence[object],
     values: NDArray,
@@ -46,6 +54,7 @@ def dot_plot(
     reference_name: str = "chance",
     people: NDArray | None = None,
     threshold: float | None = None,
+    band: tuple[float, float] | None = None,
 ) -> Any:
     """The highest rows. `people` is participants x rows; `filled` marks significant rows."""
     order = np.argsort(-np.nan_to_num(values, nan=-np.inf), kind="stable")[:MOST_ROWS]
@@ -68,6 +77,8 @@ def dot_plot(
         axes.plot(*steps, color=MUTED, ls="--", lw=1, label=reference_name)
     if threshold is not None:
         axes.axvline(threshold, color=ACCENT, lw=1, label="threshold")
+    if band:
+        axes.axvspan(*band, color=MUTED, alpha=0.25, lw=0)
     if filled is None:  # untested values must not look significant
         axes.plot(values[order], rows, "D", color="#444444", ms=4)
     else:
@@ -106,6 +117,7 @@ def draw_matrix(
     axes.figure.colorbar(image, ax=axes, label=title, shrink=0.85)
 
 
+@deferred
 def heat_map(
     values: NDArray,
     rows: Sequence[object],

@@ -2,15 +2,16 @@
 
 import io
 import multiprocessing
+from collections.abc import Callable
 from typing import Any
 
 from simspace.processes import FORKS, worker_pool
 
-_INHERITED: list[Any] = []
+_INHERITED: list[Callable[[], Any]] = []
 """In a worker, the figures that it was forked with."""
 
 
-def render(figures: list[Any], n_processes: int) -> list[str]:
+def render(figures: list[Callable[[], Any]], n_processes: int) -> list[str]:
     n_processes = min(n_processes, len(figures))
     if n_processes < 2 or not FORKS or multiprocessing.current_process().daemon:
         return list(map(_svg, figures))
@@ -22,7 +23,8 @@ def _inherited_svg(index: int) -> str:
     return _svg(_INHERITED[index])
 
 
-def _svg(figure: Any) -> str:
+def _svg(draw: Callable[[], Any]) -> str:
+    figure = draw()
     # Saving would draw the whole figure once more, only to lay it out.
     figure.get_layout_engine().execute(figure)
     figure.set_layout_engine(None)

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simspace.io import archive
 from simspace.model import ConditionPatterns
@@ -41,11 +43,7 @@ def selection_section(pattern_files: Sequence[str]) -> Section | None:
         section.pictures.append(
             Picture("overlap", figure, "How many participants selected each voxel.")
         )
-    figure, axes = plots.canvas(4.2, 2.3)
-    shares = np.bincount(counts, minlength=min(len(pattern_files), 30) + 1)[1:]
-    axes.bar(np.arange(1, len(shares) + 1), shares, color=plots.INK)
-    axes.xaxis.get_major_locator().set_params(integer=True)
-    axes.set(xlabel="participants who selected the voxel", ylabel="voxels")
+    figure = _histogram(counts, len(pattern_files))
     section.pictures.append(
         Picture(
             "overlaphistogram",
@@ -54,3 +52,13 @@ def selection_section(pattern_files: Sequence[str]) -> Section | None:
         )
     )
     return section
+
+
+@plots.deferred
+def _histogram(counts: NDArray, n_participants: int) -> Any:
+    figure, axes = plots.canvas(4.2, 2.3)
+    shares = np.bincount(counts, minlength=min(n_participants, 30) + 1)[1:]
+    axes.bar(np.arange(1, len(shares) + 1), shares, color=plots.INK)
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.set(xlabel="participants who selected the voxel", ylabel="voxels")
+    return figure
