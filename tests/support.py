@@ -119,3 +119,13 @@ def results_of(folder):
         p for p in Path(folder).rglob("*") if p.suffix in (".tsv", ".npz", ".html", ".svg", ".gz")
     )
     return {str(p.relative_to(folder)): p.read_bytes() for p in kept if ".work" not in p.parts}
+
+
+def converged(patterns, labels, folds):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+
+    model = LogisticRegression(solver="newton-cg", tol=1e-11, max_iter=5000)
+    return cross_val_predict(
+        model, patterns - patterns.mean(axis=0), labels, groups=folds, cv=LeaveOneGroupOut()
+    )

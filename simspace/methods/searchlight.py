@@ -25,7 +25,6 @@ from simspace.methods.distances import (
 )
 from simspace.methods.folds import Plan, plan_folds
 from simspace.methods.inference import FEWEST_PERMUTATIONS, relabellings, share_at_least
-from simspace.methods.logistic import compact_features
 from simspace.methods.matching.enumeration import MAX_ENUMERATED
 from simspace.methods.models import model_fits
 from simspace.methods.parallel import Progress, batches, in_parallel
@@ -99,7 +98,7 @@ def accuracy_map(patterns: NDArray, plan: Plan, sweep: Sweep) -> NDArray:
     by_voxel = np.vstack([patterns.T, np.zeros(len(patterns), patterns.dtype)])
 
     def work(members: NDArray) -> NDArray:
-        return cross_validate(compact_features(by_voxel[members]), plan)[0][:, 0]
+        return cross_validate(by_voxel[members], plan)[0][:, 0]
 
     return sweep(work, len(patterns))
 

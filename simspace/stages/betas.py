@@ -51,12 +51,13 @@ def import_betas(
     # Effects have no brightness to find a brain by, only a place where they were estimated.
     estimated = (np.nan_to_num(background) != 0).astype(np.float32)
     locations, whole = analysed_locations(regions, estimated, [], settings)
-    blocks: list[np.ndarray] = []
+    patterns, filled = np.empty((len(betas), len(locations)), np.float32), 0
     for path, rows in by_file.items():
         series = Series([path])
         wanted = np.isin(np.arange(series.n_volumes), [beta.volume or 0 for beta in rows])
-        blocks += series.blocks(locations, wanted, read_ahead=False)
-    patterns = np.vstack(blocks)
+        for block in series.blocks(locations, wanted, read_ahead=False):
+            patterns[filled : filled + len(block)] = block
+            filled += len(block)
     runs = sorted({(beta.session, beta.run.rjust(12)) for beta in betas})
     run_of = np.array([runs.index((beta.session, beta.run.rjust(12))) for beta in betas])
     values = ((table, k, b.condition, v) for b in betas for k, v in b.columns.items())

@@ -32,6 +32,7 @@ class Entry:
     classes: dict[str, str] = field(default_factory=dict)
     descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
     noise: NDArray = field(default_factory=lambda: np.zeros(0))
+    named_by_folder: bool = False
 
 
 def as_dissimilarity(
@@ -90,4 +91,17 @@ def read_entries(
             path, found.participants[g] if found.participants else numbered,
             names if found.regions or len(regions) > 1 else (ONLY_REGION,), found.conditions,
             converted, kinds.pop().replace("euclidean", "plain euclidean"),
+            named_by_folder=bool(label and not entity(path, "sub") and not found.participants),
         )  # fmt: skip
+
+
+def check_folder_names(entries: list[Entry]) -> None:
+    """A lone folder such as sub-study may hold one person's sessions, or many people."""
+    named = [entry for entry in entries if entry.named_by_folder]
+    unclear = [e for e in named if not entity(e.path, "ses") and not entity(e.path, "run")]
+    if len({entry.participant for entry in named}) == 1 and len(unclear) > 1:
+        raise DataError(
+            f"{Path(unclear[0].path).parent} is named like one participant, so its "
+            f"{len(unclear)} matrices may be sessions or people. Put a sub- label in each file's "
+            "name, or rename the folder."
+        )

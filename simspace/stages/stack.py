@@ -16,7 +16,7 @@ from simspace.methods.uneven_noise import pooled_noise
 from simspace.model import Findings, Outcome, Stack
 from simspace.settings import KINDS, MAX_ARRAY_BYTES, MAX_CONDITIONS, Settings
 from simspace.stages.descriptions import describe_conditions
-from simspace.stages.matrix_files import Entry, read_entries
+from simspace.stages.matrix_files import Entry, check_folder_names, read_entries
 from simspace.stages.similarity import WITHIN_RUN
 from simspace.stages.tables import crossed, listing, long_table, mean_over
 
@@ -35,6 +35,7 @@ def stack_matrices(
         with problems.collect():
             entries += read_entries(path, kind, labels, settings.partial_overlap)
     problems.raise_any()
+    check_folder_names(entries)
     entries, notes = _one_distance(entries, stated=kind is not None)
     own_labels = {entry.participant: entry.conditions for entry in reversed(entries)}
     if settings.unlabelled:

@@ -111,3 +111,26 @@ def test_a_group_without_labels_is_aligned_and_not_tested(points, rng, tmp_path,
     assert orders[0][places].tolist() == np.array(orders).tolist()
     quality = table(out, "quality").iloc[0]
     assert quality.quality > 0.98 and np.isnan(quality.p_value) and "aligned" in quality.note
+
+
+@pytest.mark.parametrize(
+    ("names", "people"),
+    [
+        (["sub-a/one", "sub-a/two", "sub-b/one", "sub-b/two"], ["sub-a", "sub-b"]),
+        (["sub-a/ses-1", "sub-a/ses-2", "sub-b", "sub-c"], ["sub-a", "sub-b", "sub-c"]),
+        (["sub-set/sub-a", "sub-set/sub-b", "sub-c/rdm"], ["sub-a", "sub-b", "sub-c"]),
+        (["sub-set/north", "sub-set/south", "sub-set/east"], None),
+        (["sub-set/north", "sub-set/south", "sub-set/sub-a"], None),
+    ],
+)
+def test_a_folder_names_a_person_only_where_that_is_clear(
+    points, tmp_path, out, capsys, names, people
+):
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+    paths = write(tmp_path, squared_distances(points)[: len(names)], names=names)
+    assert simspace_matrices(*paths, "-o", out, *QUICK) == (0 if people else 65)
+    if people:
+        assert table(out, "demoss").participant_id.tolist() == people
+    else:
+        assert "sub-set is named like one participant" in capsys.readouterr().err

@@ -1,22 +1,14 @@
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 import simspace
 from simspace.errors import DataError
 from simspace.methods.folds import plan_folds, plan_unseen_items, presentation_folds, time_folds
 from simspace.methods.inference import binomial_test, false_discovery, prevalence
 from simspace.methods.selection import Selector
-
-
-def converged(patterns, labels, folds):
-    model = LogisticRegression(solver="newton-cg", tol=1e-11, max_iter=5000)
-    return cross_val_predict(
-        model, patterns - patterns.mean(axis=0), labels, groups=folds, cv=LeaveOneGroupOut()
-    )
+from tests.support import converged
 
 
 @pytest.mark.filterwarnings("ignore")

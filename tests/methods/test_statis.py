@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import simspace
-from simspace.methods.agreement import confidence_ellipses, outliers, typicality
+from simspace.methods.agreement import confidence_ellipses, mean_rv, outliers, typicality
+from simspace.methods.inference import relabellings
 from simspace.methods.symmetric import scalar_products
 from simspace.methods.uneven_noise import agreement_spread, model_spread, pooled_noise
 from tests.support import squared_distances
@@ -78,3 +79,15 @@ def test_uneven_noise_widens_nulls_by_what_simulation_shows(rng):
     assert agreement_spread(pooled_noise(np.eye(8)[None])) == pytest.approx(1)
     rare, usual = model_spread(squared_distances(np.eye(8)[[0, 7], :, None]), noise)
     assert rare > 2 and usual == 1
+
+
+@pytest.mark.parametrize("n_regions", [1, 16, 35])
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_the_agreement_null_is_the_mean_rv_of_the_relabelled_matrices(rng, n_regions, precision):
+    patterns = rng.normal(size=(3, n_regions, 7, 9)).astype(precision)
+    products, orders = patterns @ patterns.mT, relabellings(rng, 5, 3, 7)
+    for order, found in zip(orders, mean_rv(products, orders, 2)[1:], strict=True):
+        moved = np.array([own[:, at][:, :, at] for own, at in zip(products, order)])
+        moved /= np.linalg.norm(moved, axis=(2, 3), keepdims=True)
+        rv = np.einsum("grij,hrij->ghr", moved, moved)
+        np.testing.assert_allclose(found, rv[np.triu_indices(3, 1)].mean(axis=0), atol=1e-6)

@@ -4,13 +4,15 @@ import pandas as pd
 import pytest
 
 import simspace as api
+from simspace.io import series
 from tests.support import QUICK, similarity, simspace
 
 
 @pytest.mark.parametrize("extension", [".nii.gz", ".img", "4d"])
 def test_patterns_estimated_elsewhere_give_the_functions_distances(
-    bids, out, tmp_path, rng, extension
+    bids, out, tmp_path, rng, extension, monkeypatch
 ):
+    monkeypatch.setattr(series, "_BLOCK_BYTES", 1)  # so that the 4D image comes in several blocks
     data, rows = rng.normal(size=(4, 4, 3, 9)).astype(np.float32), []
     data[0] = np.nan
     nib.save(nib.Nifti1Image(data, np.eye(4)), tmp_path / "all.nii")
