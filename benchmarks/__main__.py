@@ -3,38 +3,39 @@
 import argparse
 import os
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import analyses, searchlights, streaming, studies
+import numpy as np
+
+from benchmarks import groups, regions, searchlights, streaming, studies
 from benchmarks.harness import SIZES, measure, work_inside
 
-JOBS = [*streaming.JOBS, *analyses.JOBS, *searchlights.JOBS, *studies.JOBS]
+JOBS = [*streaming.JOBS, *regions.JOBS, *groups.JOBS, *searchlights.JOBS, *studies.JOBS]
 
 
 def report(job, folder):
+    """The job's rows. The peer's comes first, and gives the ratios below it."""
     job.prepare(folder)
-    peer = ["", "", ""]
-    if job.peer:
-        theirs, memory = measure(job, "peer", folder)
-        theirs /= job.peer_share
-        sampled = f" (timed on {job.peer_share:.2%})" * (job.peer_share < 1)
-        peer = [job.peer + sampled, f"{theirs:.3g}", f"{memory:.0f}"]
-    for name in (*job.interfaces, *job.floors):
-        seconds, memory = measure(job, name, folder)
-        ratio = f"{theirs / seconds:.1f}" if job.peer and name in job.interfaces else ""
-        cells = [
-            job.feature,
-            job.description,
-            name,
-            f"{seconds:.3g}",
-            f"{memory:.0f}",
-            *peer,
-            ratio,
-        ]
-        print("|", " | ".join(cells), "|", flush=True)
-        peer = ["", "", ""]
-        job = replace(job, description="")
+    names = [*["peer"] * bool(job.peer), *job.interfaces, *job.others]
+    rounds = [[measure(job, name, folder) for name in names] for _ in range(job.rounds)]
+    heading, theirs = [job.feature, job.description], None
+    for name, (seconds, memory) in zip(names, np.median(rounds, axis=0)):
+        ratio = figure(theirs / seconds) if theirs and name in job.interfaces else ""
+        if name == "peer":
+            theirs = seconds = seconds / job.peer_share
+            sampled = f", timed on {100 * job.peer_share:.2g}%" * (job.peer_share < 1)
+            name = f"*{job.peer}{sampled}*"
+        print(
+            "|",
+            " | ".join([*heading, name, figure(seconds), f"{memory:.0f}", ratio]),
+            "|",
+            flush=True,
+        )
+        heading = ["", ""]
+
+
+def figure(value):
+    return np.format_float_positional(value, 3, fractional=False, trim="-")
 
 
 def main():
@@ -51,11 +52,7 @@ def main():
         feature, size, name, folder = args.inside
         (job,) = (job for job in JOBS if (job.feature, job.size) == (feature, size))
         return work_inside(job, name, Path(folder))
-    print(
-        "| feature | size | interface | s | MB | peer | its s | its MB | ratio |\n"
-        + "|---" * 9
-        + "|"
-    )
+    print("| feature | size | contender | s | MB | ratio |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.data or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,52 +1,15 @@
 """Searchlights of 33 voxels. Peers are timed on a sample of the centres."""
 
-import tempfile
 from functools import partial
 
 import numpy as np
 
 import simspace
-from benchmarks.analyses import save_trials, trials
-from benchmarks.harness import Job, command, node, start_joblib_workers
+from benchmarks.harness import Job, node, scratch, start_joblib_workers
+from benchmarks.inputs import AFFINE, betas_command, brain, save_trials, trials
 
-AFFINE, RADIUS = np.diag([3.0, 3, 3, 1]), 6
-
-
-def brain(n_centres):
-    side = int(1.3 * n_centres ** (1 / 3))
-    reach = np.linalg.norm(np.indices((side,) * 3).T - side / 2 + [0.1, 0.23, 0.37], axis=-1)
-    return reach.ravel().argsort().argsort().reshape(reach.shape) < n_centres
-
-
-def as_command(folder, mask, patterns, labels, runs, *options):
-    import nibabel as nib
-    import pandas as pd
-
-    data = np.zeros((*mask.shape, len(labels)), np.float32)
-    data[mask] = patterns.T
-    nib.save(nib.Nifti1Image(data, AFFINE), folder / "betas.nii")
-    rows = {
-        "participant_id": "01",
-        "file": "betas.nii",
-        "condition": labels,
-        "run": runs,
-        "volume": range(len(runs)),
-    }
-    pd.DataFrame(rows).to_csv(folder / "betas.csv", index=False)
-    (folder / "empty").mkdir(exist_ok=True)
-    (folder / "empty/dataset_description.json").write_text("{}")
-    flags = (
-        "--betas",
-        folder / "betas.csv",
-        "--searchlight",
-        RADIUS,
-        "--n-permutations",
-        0,
-        *options,
-    )
-    return command(
-        "simspace", folder / "empty", tempfile.mkdtemp(dir=folder), "participant", *flags
-    )
+RADIUS = 6
+UNTESTED = ("--searchlight", RADIUS, "--n-permutations", 0)
 
 
 def classification(n_centres, n_trials, n_classes, share, name, folder):
@@ -59,13 +22,11 @@ def classification(n_centres, n_trials, n_classes, share, name, folder):
         from simspace.interfaces import Searchlight
 
         return node(
-            Searchlight(
-                **save_trials(folder, patterns, labels, runs, {}, mask, AFFINE), searchlight=RADIUS
-            ),
+            Searchlight(**save_trials(folder, patterns, labels, runs, {}), searchlight=RADIUS),
             folder,
         )
     if name == "command":
-        return as_command(folder, mask, patterns, labels, runs)
+        return betas_command(folder, [patterns], labels, runs, {}, *UNTESTED)
     from nilearn.decoding.searchlight import search_light
     from scipy.sparse import lil_matrix
     from sklearn.linear_model import LogisticRegression
@@ -94,118 +55,104 @@ def classification(n_centres, n_trials, n_classes, share, name, folder):
     )
 
 
-def similarity(n_centres, n_conditions, share, name, folder):
-    mask, (patterns, labels, _) = brain(n_centres), trials(n_conditions, n_centres, n_conditions)
-    spheres = simspace.spheres_in_volume(mask, AFFINE, RADIUS)
+def similarity(n_centres, n_conditions, with_model, share, name, folder):
+    """Nodes and commands keep each sphere's model fit, not its distances."""
+    import pandas as pd
+    from scipy.spatial.distance import pdist, squareform
+
+    patterns, labels, _ = trials(n_conditions, n_centres, n_conditions)
+    points, runs = np.random.default_rng(0).normal(size=(n_conditions, 3)), 0 * labels
+    model, table = pdist(points, "sqeuclidean"), scratch(folder) / "model.csv"
+    pd.DataFrame(points, columns=[*"xyz"]).to_csv(table, index_label="condition")
+    if name == "command":
+        options = ("--model", table, "--no-classification", "--mem", "1G", *UNTESTED)
+        return betas_command(folder, [patterns], labels, runs, {}, *options)
+    if name == "node":
+        from simspace.interfaces import Searchlight
+
+        files = save_trials(folder, patterns, labels, runs, {})
+        return node(
+            Searchlight(**files, searchlight=RADIUS, model=table, no_classification=True), folder
+        )
+    spheres = simspace.spheres_in_volume(brain(n_centres), AFFINE, RADIUS)
     if name == "function":
-        return lambda: simspace.searchlight_distances(patterns, labels, spheres) is None
+        models = [squareform(model)] if with_model else None
+        return partial(simspace.searchlight_distances, patterns, labels, spheres, models=models)
+    from rsatoolbox.rdm import RDMs, compare
     from rsatoolbox.util.searchlight import get_searchlight_RDMs
 
     members = [row[row >= 0] for row in spheres.members(slice(0, round(n_centres * share)))]
-    return partial(
-        get_searchlight_RDMs,
-        patterns,
-        np.arange(len(members)),
-        members,
-        labels,
-        "correlation",
-        False,
-    )
 
-
-def model_fit(n_centres, n_conditions, name, folder):
-    mask, (patterns, labels, runs) = (
-        brain(n_centres),
-        trials(2 * n_conditions, n_centres, n_conditions, 2),
-    )
-    points = np.random.default_rng(0).normal(size=(n_conditions, 3))
-    import pandas as pd
-
-    pd.DataFrame(points, columns=[*"xyz"]).to_csv(folder / "model.csv", index_label="condition")
-    return as_command(
-        folder,
-        mask,
-        patterns,
-        labels,
-        runs,
-        "--model",
-        folder / "model.csv",
-        "--no-classification",
-        "--mem",
-        "2G",
-    )
-
-
-def group(n_centres, name, folder):
-    rng, spheres = (
-        np.random.default_rng(0),
-        simspace.spheres_in_volume(brain(n_centres), AFFINE, RADIUS),
-    )
-    people, order = rng.standard_normal((6, 48, n_centres), np.float32), np.arange(48)
-    if name == "function":
-        return partial(
-            simspace.searchlight_group, people, order % 8, spheres, order // 8, "crossnobis", 1000
+    def peer():
+        found = get_searchlight_RDMs(
+            patterns, np.arange(len(members)), members, labels, "correlation", False
         )
+        return compare(found, RDMs(model[None]), "spearman") if with_model else found
+
+    return peer
+
+
+def group(n_centres, n_conditions, name, folder):
+    n_runs = 6 if n_conditions < 10 else 2
+    runs, labels = np.divmod(np.arange(n_runs * n_conditions), n_conditions)
+    people = np.random.default_rng(0).standard_normal((6, len(runs), n_centres), np.float32)
+    if name == "function":
+        spheres = simspace.spheres_in_volume(brain(n_centres), AFFINE, RADIUS)
+        return partial(
+            simspace.searchlight_group, people, labels, spheres, runs, "crossnobis", 1000
+        )
+    if name == "command":
+        options = ("--searchlight", RADIUS, "--no-classification", "--no-demoss", "--mem", "1G")
+        return betas_command(folder, people, labels, runs, {}, *options)
     from simspace.interfaces import GroupSearchlight, Searchlight
 
-    files = []
-    for own in people:
-        inputs = save_trials(folder, own, order % 8, order // 8, {}, brain(n_centres), AFFINE)
-        files.append(
-            node(
-                Searchlight(**inputs, searchlight=RADIUS, no_classification=True), folder
-            )().outputs.out_file
-        )
+    inputs = (save_trials(folder, own, labels, runs, {}) for own in people)
+    steps = (Searchlight(**files, searchlight=RADIUS, no_classification=True) for files in inputs)
+    files = [node(step, folder)().outputs.out_file for step in steps]
     return node(GroupSearchlight(in_files=files, searchlight=RADIUS), folder)
 
 
-ALL = ("function", "node", "command")
+CENTRES = {"small": 3000, "usual": 30_000, "large": 230_000}
 JOBS = [
     *(
         Job(
-            feature,
-            size,
-            f"{centres:,} centres, {n} trials, {k} classes",
-            partial(classification, centres, n, k, 300 / centres),
-            interfaces,
-            "nilearn",
-            peer_share=300 / centres,
+            feature, size, f"{centres:,} centres, {n} trials, {k} classes",
+            partial(classification, centres, n, k, 300 / centres), "nilearn", 300 / centres,
         )
-        for feature, size, centres, n, k, interfaces in (
-            ("searchlight accuracy", "small", 3000, 60, 2, ALL),
-            ("searchlight accuracy", "usual", 30_000, 60, 2, ALL),
-            ("searchlight accuracy", "large", 230_000, 60, 2, ALL[:1]),
-            ("searchlight accuracy, 8 classes", "usual", 10_000, 96, 8, ALL[:1]),
-            ("searchlight accuracy, many trials", "large", 10_000, 600, 2, ALL[:1]),
+        for feature, size, centres, n, k in (
+            *(("searchlight accuracy", size, centres, 60, 2) for size, centres in CENTRES.items()),
+            ("searchlight accuracy, 8 classes", "usual", 10_000, 96, 8),
+            ("searchlight accuracy, many trials", "large", 10_000, 600, 2),
         )
     ),
     *(
         Job(
-            "searchlight distances",
-            size,
-            f"{centres:,} centres, 40 conditions",
-            partial(similarity, centres, 40, 3000 / centres),
-            ALL[:1],
-            "rsatoolbox",
-            peer_share=3000 / centres,
+            "searchlight distances", size, f"{centres:,} centres, 40 conditions",
+            partial(similarity, centres, 40, False, 3000 / centres), "rsatoolbox", 3000 / centres,
+            ("function",),
         )
-        for size, centres in (("small", 3000), ("usual", 30_000), ("large", 230_000))
-    ),
-    Job(
-        "searchlight model fit",
-        "large",
-        "230,000 centres, 92 conditions, --mem 2G",
-        partial(model_fit, 230_000, 92),
-        ALL[2:],
+        for size, centres in CENTRES.items()
     ),
     *(
         Job(
-            "searchlight DEMOSS and STATIS",
-            size,
-            f"{centres:,} centres, 6 participants, 1,000 permutations",
-            partial(group, centres),
-            ALL[:2],
+            feature, size, f"{centres:,} centres, {n} conditions",
+            partial(similarity, centres, n, True, 3000 / centres), "rsatoolbox", 3000 / centres,
         )
-        for size, centres in (("small", 5000), ("usual", 50_000))
+        for feature, size, centres, n in (
+            *(("searchlight model fit", size, centres, 40) for size, centres in CENTRES.items()),
+            ("searchlight model fit, many conditions", "large", 230_000, 92),
+        )
     ),
-]
+    *(
+        Job(
+            feature, size, f"{centres:,} centres, 6 participants, {n} conditions",
+            partial(group, centres, n),
+        )
+        for feature, size, centres, n in (
+            ("searchlight DEMOSS and STATIS", "small", 5000, 8),
+            ("searchlight DEMOSS and STATIS", "usual", 50_000, 8),
+            ("searchlight DEMOSS and STATIS", "large", 230_000, 8),
+            ("searchlight STATIS, many conditions", "large", 3000, 92),
+        )
+    ),
+]  # fmt: skip

@@ -1,10 +1,9 @@
 """One gzipped run to patterns. The usual run is 2 mm with 240 volumes: 1.04 GB once inflated."""
 
 import json
-import tempfile
 from functools import partial
 
-from benchmarks.harness import Job, command, node
+from benchmarks.harness import Job, Seconds, command, node, scratch
 
 RUNS = {"small": ((49, 58, 49), 120), "usual": ((97, 115, 97), 240), "large": ((97, 115, 97), 2400)}
 TRIALS = 40
@@ -23,6 +22,8 @@ def write_run(size, folder):
     import pandas as pd
     from isal import igzip
 
+    if size == "large":
+        write_run("usual", folder)
     (root, bold, events, mask), (shape, n_volumes) = paths(folder, size), RUNS[size]
     if (root / "dataset_description.json").exists():
         return
@@ -48,25 +49,25 @@ def write_run(size, folder):
 
 
 def contender(estimator, size, name, folder):
-    root, bold, events, mask = paths(folder, size)
+    # Ten gigabytes do not fit in the peer's memory, so it is timed on a run a tenth as long.
+    root, bold, events, mask = paths(folder, "usual" if (size, name) == ("large", "peer") else size)
     if name == "command":
         options = ("--estimator", estimator, "--mask", mask, "--no-classification")
-        return command("simspace", root, tempfile.mkdtemp(dir=folder), "participant", *options)
+        return command("simspace", root, scratch(folder), "participant", *options)
     if name == "inflating alone":
         return partial(inflate, bold)
     if name == "peer":
         return nilearn_patterns(estimator, bold, events, mask)
     from simspace.model import Run
     from simspace.settings import Settings
-    from simspace.stages.patterns import estimate_patterns, prepare_runs
+    from simspace.stages.patterns import estimate_patterns
 
     run, settings = (
         Run((bold,), events, {"RepetitionTime": 2}, None, mask),
         Settings(estimator=estimator),
     )
-    prepare_runs([run], settings)  # imports, which the peer also does untimed
     if name == "function":
-        return lambda: estimate_patterns("sub-01", [run], None, settings) and None
+        return lambda: estimate_patterns("sub-01", [run], None, settings)
     from simspace.interfaces import EstimatePatterns
 
     inputs = {"bold_files": bold, "events_files": events, "brain_mask_files": mask}
@@ -136,7 +137,7 @@ def separate_models(bold, events, mask, sampled=2):
             2.0 * np.arange(len(data)), events.assign(trial_type=labels), "spm", high_pass=1 / 128
         )
         run_glm(data, design.to_numpy())
-    return loaded - start + (time.perf_counter() - loaded) * TRIALS / sampled
+    return Seconds(loaded - start + (time.perf_counter() - loaded) * TRIALS / sampled)
 
 
 PEERS = {
@@ -150,10 +151,10 @@ JOBS = [
         size,
         f"{4e-9 * shape[0] * shape[1] * shape[2] * n_volumes:.2g} GB, {n_volumes} volumes",
         partial(contender, estimator, size),
-        ("function", "node", "command") if size != "large" else ("function",),
-        peer if size != "large" else "",  # ten gigabytes do not fit in the peer's memory
-        partial(write_run, size),
-        floors=("inflating alone",) * (estimator == "psc"),
+        peer,
+        0.1 if size == "large" else 1,
+        prepare=partial(write_run, size),
+        others=("inflating alone",) * (estimator == "psc"),
     )
     for estimator, peer in PEERS.items()
     for size, (shape, n_volumes) in RUNS.items()

@@ -1,14 +1,14 @@
 """Whole studies through the command, with start-up, figures and reports counted."""
 
-import os
 import shutil
-import tempfile
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
-from benchmarks.harness import Job, command
+from benchmarks.harness import Job, command, scratch
 
 EXAMPLE = Path(__file__).parent.parent / "bids_example"
+PARTICIPANTS = {"small": 2, "usual": 12, "large": 120}
 STUDY = {
     "participants": 12,
     "runs": 6,
@@ -23,65 +23,54 @@ STUDY = {
 
 
 def example(name, folder):
-    if name == "command, first run":
-        os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
     if name == "help":
         return command("simspace", "--help")
-    return command(
-        "simspace",
-        EXAMPLE,
-        tempfile.mkdtemp(dir=folder),
-        "group",
-        "--atlas",
-        EXAMPLE / "sourcedata/atlas.nii.gz",
-    )
+    cold = ["env", f"NUMBA_CACHE_DIR={scratch(folder)}"] * (name == "command, first run")
+    atlas = EXAMPLE / "sourcedata/atlas.nii.gz"
+    return cold + command("simspace", EXAMPLE, scratch(folder), "group", "--atlas", atlas)
 
 
 def write_study(folder):
+    """The usual study, and links to its participants that make a small and a large one."""
     from simspace.simulation.dataset import write_dataset
     from simspace.simulation.plan import Simulation
 
-    if not (folder / "study/dataset_description.json").exists():
-        shutil.rmtree(folder / "study", ignore_errors=True)
-        write_dataset(folder / "study", Simulation(**STUDY))
+    if not ((root := folder / "study") / "dataset_description.json").exists():
+        shutil.rmtree(root, ignore_errors=True)
+        write_dataset(root, Simulation(**STUDY))
+    for n in PARTICIPANTS.values():
+        link_participants(root, folder / f"study-{n}", n)
 
 
-def study(name, folder):
-    root, output = folder / "study", folder / "study-results"
+def link_participants(source, root, n_participants):
+    if root.exists():
+        return
+    shutil.copytree(source, root, ignore=shutil.ignore_patterns("sub-*"))
+    people = [path.name for path in sorted(source.glob("sub-*"))]
+    files = {who: [*source.rglob(f"{who}_*")] for who in people}
+    for index, who in zip(range(1, n_participants + 1), cycle(people)):
+        for path in files[who]:
+            link = root / str(path.relative_to(source)).replace(who, f"sub-{index:02d}")
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(path)
+
+
+def study(n_participants, name, folder):
+    root, output = folder / f"study-{n_participants}", folder / "study-results"
     if name == "peer":
+        root = folder / f"study-{min(n_participants, PARTICIPANTS['usual'])}"
         return command(
-            "python",
-            Path(__file__).with_name("nilearn_study.py"),
-            root,
-            tempfile.mkdtemp(dir=folder),
+            "python", Path(__file__).with_name("nilearn_study.py"), root, scratch(folder)
         )
     if name != "the same again":
         shutil.rmtree(output, ignore_errors=True)
-    options = ["--n-permutations", 0, "--top-k", 0] * (name != "with all default tests") + [
-        "--nprocs",
-        1,
-    ] * (name == "one process")
-    return command(
-        "simspace",
-        root,
-        output,
-        "group",
-        "-d",
-        "fmriprep",
-        "--atlas",
-        root / "sourcedata/atlas.nii.gz",
-        *options,
-    )
+    options = ["-d", "fmriprep", "--atlas", root / "sourcedata/atlas.nii.gz"]
+    options += ["--n-permutations", 0, "--top-k", 0] * (name != "with all default tests")
+    return command("simspace", root, output, "group", *options)
 
 
-def write_many(n_participants, folder):
-    root = folder / f"many-{n_participants}"
-    if not root.exists():
-        shutil.copytree(EXAMPLE, root)
-        for index in range(7, n_participants + 1):
-            (target := root / f"sub-{index:02d}/func").mkdir(parents=True)
-            for path in EXAMPLE.glob("sub-01/func/*"):
-                (target / path.name.replace("sub-01", f"sub-{index:02d}")).symlink_to(path)
+def two_processes(name, folder):
+    return [*study(12, "command", folder), "--nprocs", "1" if name == "peer" else "2"]
 
 
 def find_jobs_of(root, output):
@@ -114,31 +103,26 @@ def finding(n_participants, name, folder):
 JOBS = [
     *(
         Job(
-            "finding one participant",
-            size,
-            f"{n:,} participants",
-            partial(finding, n),
-            ("function", "command"),
-            "BIDSLayout of everyone",
-            partial(write_many, n),
+            "finding one participant", size, f"{n:,} participants", partial(finding, n),
+            "BIDSLayout of everyone", interfaces=("function", "command"),
+            prepare=lambda folder, n=n: link_participants(EXAMPLE, folder / f"many-{n}", n),
         )
         for size, n in (("small", 10), ("usual", 100), ("large", 1000))
     ),
     Job(
-        "example to report",
-        "small",
-        "6 participants, all defaults",
-        example,
-        ("command, first run", "command", "help"),
+        "example to report", "small", "6 participants, all defaults", example,
+        interfaces=("command, first run", "command", "help"),
+    ),
+    *(
+        Job(
+            "whole study", size, f"{n} participants, 6 runs, 3 mm, 100 regions", partial(study, n),
+            "nilearn and scikit-learn", min(1, 12 / n), ("command",), write_study,
+            others=("the same again", *["with all default tests"] * (size == "usual")),
+        )
+        for size, n in PARTICIPANTS.items()
     ),
     Job(
-        "whole study",
-        "usual",
-        "12 participants, 6 runs, 3 mm, 100 regions",
-        study,
-        ("command",),
-        "nilearn and scikit-learn",
-        write_study,
-        floors=("the same again", "one process", "with all default tests"),
+        "two processes", "usual", "the study of 12", two_processes, "one process",
+        interfaces=("command",), prepare=write_study, rounds=3,
     ),
-]
+]  # fmt: skip

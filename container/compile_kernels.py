@@ -12,4 +12,7 @@ simspace.compare_models(matrices, matrices, "tau-a")
 simspace.classify_rois(
     rng.normal(size=(8, 3)), np.arange(8) % 2, np.arange(8) // 4, {"all": [0, 1]}
 )
+simspace.distatis([1 - matrices[0]] * 3, 30)
+line = simspace.spheres_in_volume(np.ones((9, 1, 1)), np.eye(4), 4)
+simspace.searchlight_group(rng.normal(size=(3, 5, 9)), range(5), line, n_permutations=20)
 simspace.spheres_on_surface(np.eye(3), [[0, 1, 2]], 2).members(slice(0, 3))

@@ -40,6 +40,6 @@ def _compile_for_group(settings: Settings) -> None:
     from simspace.methods.statis import distatis
 
     group = [[[abs(i - j) for j in range(4)] for i in range(4)]] * 2
-    distatis(group, min(settings.n_permutations, 1))
+    distatis(group * 2, 30 * bool(settings.n_permutations))
     if not settings.no_demoss:
         demoss(group, top_k=min(settings.top_k, 1))

@@ -9,7 +9,6 @@ from simspace.methods.inference import (
     ALPHA,
     Significance,
     relabellings,
-    share_at_least,
     sign_flips,
     significance,
     too_few,
@@ -18,8 +17,6 @@ from simspace.methods.symmetric import (
     flatten,
     pairs,
     relabelled_places,
-    under_relabelling,
-    unflatten,
     unit,
 )
 from simspace.methods.uneven_noise import agreement_spread
@@ -83,6 +80,8 @@ def axis_tests(
     For the first axis the null relabels conditions; for later ones it permutes and reflects a
     basis of the space that is left. No axis gets a smaller p than a test before it.
     """
+    from simspace.methods.relabelled_sums import count_reaching
+
     rng, (n_participants, n) = np.random.default_rng(seed), products.shape[:2]
     p_values, p = np.full(coordinates.shape[1], np.nan), agreement_p
     centred = np.abs(products.sum(axis=1)).max() < 1e-9 * np.abs(products).max()
@@ -90,21 +89,17 @@ def axis_tests(
         size = n - axis - centred if axis else n
         if p > ALPHA or size < 2:
             break
-        rest, signs = products, None
+        rest, signs = products, np.ones((n_permutations, n_participants, n), np.int8)
         if axis:
             known = np.hstack([np.ones((n, int(centred))), coordinates[:, :axis]])
             basis = np.linalg.qr(np.hstack([known, rng.normal(size=(n, size))]))[0][:, -size:]
             rest = basis.T @ products @ basis
             signs = sign_flips(rng, n_permutations, n_participants, size)
-
-        def largest(sums: NDArray, size: int = size) -> NDArray:
-            return np.linalg.eigvalsh(unflatten(sums[:, :, 0], size))[:, -1]
-
-        vectors = unit(flatten(rest))[:, None]
+        rest = unit(rest.reshape(n_participants, -1)).reshape(rest.shape)
         orders = relabellings(rng, n_permutations, n_participants, size)
-        null = under_relabelling(vectors, orders, largest, signs)
-        observed = largest(vectors.sum(axis=0)[:, :, None])
-        p_values[axis] = p = max(p, share_at_least(observed, null, 1e-9)[0])
+        observed = np.linalg.eigvalsh(rest.sum(axis=0))[-1]
+        reached = count_reaching(rest, orders, signs, observed - 1e-9)
+        p_values[axis] = p = max(p, (1 + reached) / (1 + n_permutations))
     return p_values
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from simspace.methods.parallel import batches
+
 ALPHA = 0.05
 CLUSTER_FORMING_P = 0.005
 FEWEST_PERMUTATIONS = 20
@@ -101,7 +103,11 @@ def false_discovery(p_values: NDArray) -> NDArray:
 
 def relabellings(rng: np.random.Generator, *shape: int) -> NDArray:
     """Independent random permutations along the last axis."""
-    return rng.permuted(np.broadcast_to(np.arange(shape[-1], dtype=np.int32), shape), axis=-1)
+    orders = np.empty(shape, np.int32)
+    rows = orders.reshape(-1, shape[-1])
+    for part in batches(len(rows), 1e5 / shape[-1]):  # NumPy shuffles its widest integers fastest
+        rows[part] = rng.permuted(np.broadcast_to(np.arange(shape[-1]), rows[part].shape), axis=1)
+    return orders
 
 
 def sign_flips(rng: np.random.Generator, *shape: int) -> NDArray:

@@ -1,8 +1,4 @@
-"""The length of the sum of everyone's relabelled matrices, for many regions side by side.
-
-Memory is the limit. Each matrix is read in order, which the processor can fetch ahead, and is
-scattered into one sum that is small enough to stay in the cache.
-"""
+"""Statistics of the sum of everyone's relabelled matrices, which never store all the sums."""
 
 from typing import Any
 
@@ -20,7 +16,11 @@ LANES = 16
 
 
 def squared_lengths(vectors: NDArray, orders: NDArray, n_threads: int | None) -> NDArray:
-    """Permutations x regions, for the arguments of `under_relabelling`."""
+    """Permutations x regions, for the arguments of `under_relabelling`.
+
+    Memory is the limit. Each matrix is read in order, which the processor can fetch ahead, and is
+    scattered into one sum that is small enough to stay in the cache.
+    """
     n_participants, n_regions, n_entries = vectors.shape
     lengths = np.zeros((len(orders), n_regions), vectors.dtype)
     targets, place = np.argsort(orders).astype(np.uint16), entry_places(orders.shape[-1])
@@ -80,3 +80,39 @@ def _add(_: Any, sums: Any, to: Any, values: Any, row: Any, squared: Any) -> Any
         builder.store(builder.fadd(builder.load(address(0), align=4), added), address(0), align=4)
 
     return types.void(sums, types.intp, values, types.intp, types.boolean), generate
+
+
+def count_reaching(matrices: NDArray, orders: NDArray, signs: NDArray, level: float) -> int:
+    """How many relabelled sums of participants x n x n have an eigenvalue of `level` or more.
+
+    Those are the sums S for which level I - S has no Cholesky factor, which is far cheaper to
+    learn than the eigenvalues. `signs` reflect the rows, and have the shape of `orders`.
+    """
+    return _count_reaching(
+        np.ascontiguousarray(matrices), orders.astype(np.uint16, order="C"), signs, level,
+        np.empty(matrices.shape[1:]),
+    )  # fmt: skip
+
+
+@compiled
+def _count_reaching(
+    matrices: NDArray, orders: NDArray, signs: NDArray, level: float, rest: NDArray
+) -> int:
+    n, count = np.uint64(len(rest)), 0
+    for p in range(len(orders)):
+        rest.fill(0)
+        for g in range(len(matrices)):
+            for i in range(n):
+                row, sign = orders[p, g, i], float(signs[p, g, i])
+                for j in range(i, n):
+                    rest[i, j] -= sign * signs[p, g, j] * matrices[g, row, orders[p, g, j]]
+        for i in range(n):
+            pivot = rest[i, i] + level
+            if pivot <= 0:
+                count += 1
+                break
+            for below in range(i + np.uint64(1), n):
+                factor = rest[i, below] / pivot
+                for j in range(below, n):
+                    rest[below, j] -= factor * rest[i, j]
+    return count

@@ -35,11 +35,6 @@ def flatten(matrices: NDArray) -> NDArray:
     return entries * weights.astype(entries.dtype)
 
 
-def unflatten(vectors: NDArray, n: int) -> NDArray:
-    _, _, weights, place = _layout(n)
-    return (vectors / weights).take(place, axis=-1)
-
-
 def pairs(matrices: NDArray) -> NDArray:
     """The entries above the diagonal, row by row."""
     n = matrices.shape[-1]
@@ -75,27 +70,24 @@ def under_relabelling(
     vectors: NDArray,
     orders: NDArray,
     statistic: Callable[[NDArray], NDArray],
-    signs: NDArray | None = None,
     n_threads: int | None = 1,
 ) -> NDArray:
     """A statistic of the sum of everyone's relabelled matrices, for each permutation.
 
-    `vectors` is participants x regions x entries, from `flatten`; `orders`, and any `signs` for
-    the rows, are permutations x participants x conditions. `statistic` takes permutations x
-    entries x regions. One sparse product relabels and sums every region at once.
+    `vectors` is participants x regions x entries, from `flatten`; `orders` is permutations x
+    participants x conditions. `statistic` takes permutations x entries x regions. One sparse
+    product relabels and sums every region at once.
     """
     from scipy.sparse import csr_array
 
     n_participants, n_regions, n_entries = vectors.shape
     stacked = np.ascontiguousarray(vectors.mT).reshape(-1, n_regions)
-    rows, columns, _, _ = _layout(orders.shape[-1])
     offsets = (np.arange(n_participants, dtype=np.int32) * n_entries)[:, None]
 
     def run(batch: slice) -> NDArray:
         sources = (relabelled_places(orders[batch]) + offsets).mT.ravel()
         factors = np.ones(len(sources), stacked.dtype)
-        if signs is not None:
-            factors *= (signs[batch][..., rows] * signs[batch][..., columns]).mT.ravel()
+
         starts = np.arange(0, len(sources) + 1, n_participants, dtype=np.int32)
         picker = csr_array((factors, sources, starts), shape=(len(starts) - 1, len(stacked)))
         return statistic((picker @ stacked).reshape(-1, n_entries, n_regions))
