@@ -267,8 +267,10 @@ class Stack:
         return kept**2 if self.distance == "plain euclidean" else kept
 
     def complete(self, matrices: NDArray | None = None) -> NDArray:
-        """The shared conditions' dissimilarities. A matrix with any gap becomes all NaN."""
+        """The shared conditions' dissimilarities, to read only. Any gap makes a matrix all NaN."""
         matrices = self.dissimilarities if matrices is None else matrices
+        if len(self.shared) == len(self.conditions) and not np.isnan(matrices).any():
+            return matrices
         kept = matrices.take(self.shared, axis=-1).take(self.shared, axis=-2)
         kept[np.isnan(kept).any(axis=(-2, -1))] = np.nan
         return kept

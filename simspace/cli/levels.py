@@ -41,7 +41,7 @@ def run_levels(args: argparse.Namespace) -> int:
         return 0
     _raise_failures(plan.survey)
     if not args.dry_run:
-        folder, everyone = Path(args.write_slurm).absolute(), list(plan.survey.jobs)
+        folder, everyone = Path(args.write_slurm).absolute(), plan.survey.previews
         script = write_slurm_jobs(folder, root, output, plan.given, everyone, resources, share)
         print(f"Submit the jobs with: {script}")
     return 0

@@ -5,11 +5,15 @@ import shlex
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from simspace.cli.arguments import Resources
-from simspace.cli.shares import Share
+from simspace.cli.shares import Share, expected_group_bytes
 from simspace.io.files import write_json, write_text
 from simspace.settings import Settings
+
+if TYPE_CHECKING:
+    from simspace.stages.preflight import Preview
 
 _ARRAY_LIMIT = 1000
 """Slurm's default MaxArraySize is 1001. Past this, each task takes several participants."""
@@ -31,11 +35,12 @@ def write_slurm_jobs(
     root: Path,
     output: Path,
     settings: Settings,
-    participants: list[str],
+    previews: dict[str, "Preview"],
     resources: Resources,
     share: Share,
 ) -> Path:
     """Write the scripts, and return the one that submits them."""
+    participants = list(previews)
     config = write_json(folder / "settings.json", asdict(settings))
     n_tasks, threads = min(len(participants), _ARRAY_LIMIT), resources.threads or 1
     rows = (" ".join(participants[task::n_tasks]) for task in range(n_tasks))
@@ -70,7 +75,8 @@ def write_slurm_jobs(
         [f"--array=1-{n_tasks}", "--output=participant-%a.log"],
         pick,
     )
-    script("group", "group", max(megabytes, 1024 + 16 * len(participants)), ["--output=group.log"])
+    group = math.ceil(1.25 * expected_group_bytes([*previews.values()], settings, threads) / 2**20)
+    script("group", "group", max(megabytes, group, 1024), ["--output=group.log"])
     submit = write_text(folder / "submit.sh", _SUBMIT)
     submit.chmod(0o755)
     return submit

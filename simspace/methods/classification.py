@@ -93,7 +93,9 @@ def classify_regions(
     n_labellings, n_trials = plan.labellings.shape
     accuracy = np.full((n_labellings, len(regions)), np.nan)
     predictions = np.full((len(regions), n_trials), -1)
-    by_width, large, huge = defaultdict(list), [], []
+    by_width: dict[int, list[int]] = defaultdict(list)
+    large: list[int] = []
+    huge: list[int] = []
     for index, columns in enumerate(regions):
         if _is_large(len(columns), plan):
             (huge if len(columns) * n_trials > _HUGE else large).append(index)
@@ -112,6 +114,7 @@ def classify_regions(
         own = patterns.take(regions[index], axis=1)
         accuracy[:, index], predictions[index] = _cross_validate_large(own, plan, threads, report)
 
+    large.sort(key=lambda index: -len(regions[index]))  # so that threads finish together
     size = min(12, 2000 / n_labellings, 1e5 / n_trials**2)
     jobs = [partial(run_large, index) for index in large] + [
         partial(run_small, width, ids[batch])
@@ -147,7 +150,7 @@ def _cross_validate_large(
     """One region's accuracy for each labelling, and its predictions. `patterns` is overwritten."""
     (n_trials, n_voxels), n_classes = patterns.shape, len(plan.classes)
     accuracy, predictions = np.zeros(len(plan.labellings)), np.full(n_trials, -1)
-    by_classes = defaultdict(list)
+    by_classes: dict[tuple[int, ...], list[tuple[Split, int]]] = defaultdict(list)
     for split in plan.splits:
         present = np.unique(plan.labellings[np.ix_(split.rows, split.train)])
         by_classes[tuple(present)] += [(split, row) for row in split.rows]

@@ -128,12 +128,12 @@ def compare_regions(
     size = (total @ total.T - own @ own.T) / np.where(counts, counts, np.nan)
     upper = np.triu_indices(len(size), 1)
     # The two halves of the group are compared, which costs one product for each permutation.
-    halves = [z[start::2].sum(axis=0) for start in (0, 1)]
+    halves = [z[start::2].sum(axis=0).astype(np.float32) for start in (0, 1)]
 
     def statistic(relabelled: NDArray) -> NDArray:
         products = relabelled.mT[:, : len(size)] @ halves[1].T
         products += relabelled.mT[:, len(size) :] @ halves[0].T
-        return products[:, upper[0], upper[1]].astype(np.float32)
+        return products[:, upper[0], upper[1]]
 
     both, reasons = np.vstack(halves)[None], too_few(math.lgamma(n + 1), "conditions")
     if n_permutations * len(upper[0]) > _REGION_NULL_LIMIT:
@@ -151,7 +151,7 @@ def _vectors(matrices: ArrayLike) -> NDArray:
     stack = checked_group(stack)[:, None] if stack.ndim == 3 else stack
     if stack.ndim != 4:
         raise DataError("Give participants [x regions] x conditions x conditions.")
-    return unit(flatten(standardised(np.nan_to_num(stack))))
+    return np.array([unit(flatten(standardised(np.nan_to_num(own)))) for own in stack])
 
 
 def _basis(columns: NDArray, scaled: bool = True) -> NDArray:

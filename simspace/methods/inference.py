@@ -74,15 +74,19 @@ def significance(
     reasons[(reasons == "") & ~np.isfinite(observed)] = "no data"
     tested = reasons == ""
     p_value, p_corrected = np.full((2, *observed.shape), np.nan)
-    if tested.any():
-        pooled = np.vstack([observed[tested], null[:, tested]]).astype(np.float64)
+    places, maxima = np.nonzero(tested), np.full(len(null), -np.inf)
+    scores = np.empty(observed.shape)
+    for part in batches(tested.sum(), 1e6 / len(null)):
+        at = tuple(axis[part] for axis in places)
+        pooled = np.vstack([observed[at], np.moveaxis(null, 0, -1)[at].T]).astype(np.float64)
         floor = 1e-7 * np.abs(pooled).max(axis=0) + 1e-300
         if standardise:
             pooled -= pooled.mean(axis=0)
-            pooled[1:] *= np.broadcast_to(spread, observed.shape)[tested]
+            pooled[1:] *= np.broadcast_to(spread, observed.shape)[at]
             pooled /= np.maximum(pooled.std(axis=0), 1e3 * floor)
-        p_value[tested] = (pooled >= pooled[0] - 1e-5).mean(axis=0)
-        p_corrected[tested] = share_at_least(pooled[0], pooled[1:].max(axis=1), 1e-5)
+        p_value[at], scores[at] = (pooled >= pooled[0] - 1e-5).mean(axis=0), pooled[0]
+        maxima = np.maximum(maxima, pooled[1:].max(axis=1))
+    p_corrected[tested] = share_at_least(scores[tested], maxima, 1e-5)
     return Significance(p_value, p_corrected, false_discovery(p_value), reasons)
 
 

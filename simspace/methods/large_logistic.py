@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simspace.methods.parallel import batches, in_parallel
 
 _MAX_STEPS = 5000
-_ALL_COMPONENTS_UP_TO = 400
+_ALL_COMPONENTS_UP_TO = 768
 _COMPONENTS = 128
 _VALUES_FOR_A_THREAD = 8e6
 

@@ -7,10 +7,17 @@ from simspace.methods.compiled import compiled
 
 
 def average_ranks(values: NDArray) -> NDArray:
-    """Ranks from 0, with ties sharing their mean."""
+    """Ranks of finite values from 0, with ties sharing their mean."""
     rows = np.ascontiguousarray(values, np.float64).reshape(-1, values.shape[-1])
     ranks = np.empty(rows.shape)
-    _share_ties(rows, np.argsort(rows, axis=1), ranks)
+    if values.dtype == np.float32:
+        # Widening left 29 bits empty. With the positions in them, a plain sort does, far faster.
+        orders = rows.view(np.int64) | np.arange(rows.shape[1])
+        orders.view(np.float64).sort(axis=1)
+        orders &= 2**29 - 1
+    else:
+        orders = np.argsort(rows, axis=1)
+    _share_ties(rows, orders, ranks)
     return ranks.reshape(values.shape)
 
 

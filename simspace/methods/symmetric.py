@@ -57,7 +57,11 @@ def unit(vectors: NDArray) -> NDArray:
 def scalar_products(dissimilarities: NDArray) -> NDArray:
     """-J D J / 2, for dissimilarities that are like squared distances."""
     means = dissimilarities.mean(axis=-1, keepdims=True)
-    return (means + means.mT - dissimilarities - means.mean(axis=-2, keepdims=True)) / 2
+    products = means + means.mT
+    products -= dissimilarities
+    products -= means.mean(axis=-2, keepdims=True)
+    products /= 2
+    return products
 
 
 def relabelled_places(orders: NDArray) -> NDArray:

@@ -44,7 +44,7 @@ def find_compromises(
         if from_patterns
         else (squared_products(stack), [])
     )
-    products[~np.nan_to_num(products).any(axis=(2, 3))] = np.nan
+    products[~((products > 0) | (products < 0)).any(axis=(2, 3))] = np.nan
     n_permutations, seed = 0 if stack.untestable else settings.n_permutations, settings.random_seed
     agreement, test = agreement_test(products, n_permutations, seed, n_threads, stack.noise)
     test = untested(len(agreement), stack.untestable) if stack.untestable else test

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from simspace.resources import available_cores, available_memory
@@ -178,3 +179,21 @@ def test_cores_threads_and_memory_are_honoured(cores, threads, memory, expected)
     previews = [Preview([{}] * 6, {}, 0, 0, {}, [], base_bytes=3, bytes_per_thread=1)] * 4
     share = participants_share(previews, Resources(cores, threads, memory, None, False))
     assert (share.n_processes, share.n_threads) == expected
+
+
+@pytest.mark.parametrize(("gigabytes", "threads"), [(8, 4), (0.7, 2), (0.5, 1), (0.45, None)])
+def test_the_group_searchlight_takes_the_threads_that_fit_in_memory(tmp_path, gigabytes, threads):
+    from simspace.cli.arguments import Resources
+    from simspace.cli.jobs import Job
+    from simspace.cli.shares import group_share
+    from simspace.errors import UsageError
+
+    np.savez(tmp_path / "spheres.npz", locations=np.zeros(100_000, np.int8))
+    job = Job(None, None, "", {"searchlight_files": [str(tmp_path / "spheres.npz")] * 20}, {})
+    resources = Resources(4, None, int(gigabytes * 1e9), None, False)
+    if threads:
+        share = group_share(job, resources)
+        assert share.n_threads == threads and share.memory <= resources.memory
+    else:
+        with pytest.raises(UsageError, match=r"group level needs about .* Raise --mem"):
+            group_share(job, resources)

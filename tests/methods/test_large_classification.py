@@ -18,7 +18,7 @@ def study(rng, n_trials, n_voxels, n_classes):
 
 
 @pytest.mark.parametrize("scale", [0.02, 1, 30])
-@pytest.mark.parametrize("shape", [(900, 50), (300, 150), (210, 700), (450, 420)])
+@pytest.mark.parametrize("shape", [(900, 50), (300, 150), (210, 700), (820, 780)])
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_many_trials_get_the_predictions_of_converged_scikit_learn(rng, n_classes, shape, scale):
     patterns, labels, folds = study(rng, *shape, n_classes)
