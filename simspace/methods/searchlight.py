@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from simspace.errors import DataError
 from simspace.methods.agreement import mean_rv
 from simspace.methods.checks import checked_group, checked_patterns
-from simspace.methods.classification import cross_validate
+from simspace.methods.cross_validation import cross_validate
 from simspace.methods.decoding import Request, decode, leave_one_out
 from simspace.methods.distances import (
     Cells,

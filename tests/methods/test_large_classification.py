@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 import simspace
-from simspace.methods import classification, large_logistic
+from simspace.methods import classification, cross_validation, large_logistic
 from simspace.methods.folds import plan_folds
 from tests.support import converged
 
@@ -36,7 +36,7 @@ def test_a_fold_that_trains_on_two_of_three_classes_fits_the_binomial_model(rng)
 
 
 def test_threads_within_a_region_give_the_null_of_the_permuted_labels(rng, monkeypatch):
-    monkeypatch.setattr(classification, "_LARGE", 1)
+    monkeypatch.setattr(cross_validation, "_LARGE", 1)
     monkeypatch.setattr(classification, "_HUGE", 1)
     monkeypatch.setattr(large_logistic, "_VALUES_FOR_A_THREAD", 1)
     patterns, labels, folds = study(rng, 600, 20, 3)
