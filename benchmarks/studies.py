@@ -1,5 +1,6 @@
 """Whole studies through the command, with start-up, figures and reports counted."""
 
+import shlex
 import shutil
 from functools import partial
 from itertools import cycle
@@ -9,6 +10,8 @@ from benchmarks.harness import Job, command, scratch
 
 EXAMPLE = Path(__file__).parent.parent / "bids_example"
 PARTICIPANTS = {"small": 2, "usual": 12, "large": 120}
+TWO_STUDIES = "two separate studies at once, one process each"
+"""They share nothing but the machine, so they show how well its cores work side by side."""
 STUDY = {
     "participants": 12,
     "runs": 6,
@@ -70,7 +73,11 @@ def study(n_participants, name, folder):
 
 
 def two_processes(name, folder):
-    return [*study(12, "command", folder), "--nprocs", "1" if name == "peer" else "2"]
+    words = [*study(12, "command", folder), "--nprocs", "2" if name == "command" else "1"]
+    if name != TWO_STUDIES:
+        return words
+    first, second = (shlex.join([*words[:2], str(scratch(folder)), *words[3:]]) for _ in range(2))
+    return ["sh", "-c", f"{first} & {second} && wait $!"]
 
 
 def find_jobs_of(root, output):
@@ -123,6 +130,6 @@ JOBS = [
     ),
     Job(
         "two processes", "usual", "the study of 12", two_processes, "one process",
-        interfaces=("command",), prepare=write_study, rounds=3,
+        interfaces=("command",), prepare=write_study, others=(TWO_STUDIES,), rounds=3,
     ),
 ]  # fmt: skip

@@ -10,7 +10,7 @@ import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +25,13 @@ from simspace.cli.shares import Share
 from simspace.errors import SimspaceError, UsageError
 
 
-def run_jobs(jobs: Sequence[Job], resources: Resources, share: Share) -> dict[str, SimspaceError]:
-    """Run every job, whatever happens to the others, and return the failures by owner."""
+def run_jobs(
+    jobs: Sequence[Job], resources: Resources, share: Share, when_idle: Callable[[], object] = int
+) -> dict[str, SimspaceError]:
+    """Run every job, whatever happens to the others, and return the failures by owner.
+
+    `when_idle` gets the first core that runs out of jobs while others are still at work.
+    """
     if jobs and resources.plugin:
         return _run_with_plugin(jobs, resources, share)
     failures, started = {}, time.monotonic()
@@ -44,6 +49,8 @@ def run_jobs(jobs: Sequence[Job], resources: Resources, share: Share) -> dict[st
         )
         if error:
             failures[jobs[index].owner] = error
+        if len(jobs) - done == share.n_processes - 1 > 0:
+            when_idle()
     return failures
 
 

@@ -4,13 +4,14 @@ import argparse
 import os
 import shutil
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from simspace.cli.arguments import Resources, resolve_resources, resolve_settings
 from simspace.cli.console import LOG
 from simspace.cli.execution import build_graph, run_jobs
 from simspace.cli.jobs import Job, group_job, report_job
-from simspace.cli.loading import load_kernels, load_libraries
+from simspace.cli.loading import load_group, load_kernels, load_libraries
 from simspace.cli.planning import Plan, latest_wanted, make_plan
 from simspace.cli.shares import Share, group_share, participants_share
 from simspace.cli.slurm import write_slurm_jobs
@@ -62,7 +63,8 @@ def _compute(
             load_libraries(plan.used)
             load_kernels(plan.used, with_group and resources.cores > 1)
         jobs = [survey.jobs[who] for who in plan.stale]
-        for who, error in run_jobs(jobs, resources, share).items():
+        when_idle = partial(load_group, plan.used) if with_group else int
+        for who, error in run_jobs(jobs, resources, share, when_idle).items():
             survey.fail(who, error)
         published = [job.publication for job in survey.jobs.values()]
     shown = list(survey.jobs.values())

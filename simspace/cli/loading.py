@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from importlib import import_module
 
+import numpy as np
+
 from simspace.processes import worker_pool
 from simspace.settings import Settings
 
@@ -32,6 +34,18 @@ def load_kernels(settings: Settings, with_group: bool) -> None:
         if with_group:
             pool.submit(_compile_for_group, settings)
         classify_rois([[0.0], [1.0], [0.0], [1.0]], [0, 1, 0, 1], [0, 0, 1, 1], {"any": [0]})
+    gc.freeze()
+
+
+def load_group(settings: Settings) -> None:
+    """What the group level would otherwise load, or each of its figures' processes set up."""
+    from simspace.report import page, plots, rendering
+
+    for module in ("report.group", "stages.export", "stages.stack", "stages.decoding"):
+        import_module(f"simspace.{module}")
+    _compile_for_group(settings)
+    with page.drawing():
+        rendering.render([plots.heat_map(np.eye(2), "ab", "ab", "any")], 1)
     gc.freeze()
 
 
