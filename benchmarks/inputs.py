@@ -48,7 +48,7 @@ def saved(folder, values, name="matrices"):
     return str(path)
 
 
-def save_trials(folder, patterns, labels, runs, regions, noise=None, who="sub-01"):
+def save_trials(folder, patterns, labels, runs, regions, noise=None):
     """The arrays as the files that participant-level nodes take."""
     from simspace.io import archive
     from simspace.model import Regions, Space, TrialPatterns
@@ -57,7 +57,7 @@ def save_trials(folder, patterns, labels, runs, regions, noise=None, who="sub-01
     mask = brain(n_voxels)
     space, locations = Space({}, mask.shape, AFFINE), np.flatnonzero(mask.ravel("F"))
     found = TrialPatterns(
-        who,
+        "sub-01",
         space,
         locations,
         patterns,

@@ -1,4 +1,4 @@
-"""Deciding what the `simspace` command will compute, and with what share of the machine."""
+"""Deciding what the `simspace` command will compute."""
 
 import tempfile
 from contextlib import nullcontext

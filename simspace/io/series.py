@@ -98,7 +98,7 @@ class Series:
                 if stream.readinto(volume.view(np.uint8)) != volume.nbytes:
                     raise EOFError("it ends before its last volume")
                 if keep:
-                    values = volume if locations is None else volume.take(locations, mode="clip")
+                    values = volume if locations is None else volume.take(locations)
                     scaled = (proxy.slope, proxy.inter) != (1, 0)
                     yield values * float(proxy.slope) + float(proxy.inter) if scaled else values
             stream.read(1)

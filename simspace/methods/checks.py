@@ -49,8 +49,7 @@ def checked_group(
 
 
 def checked_patterns(values: ArrayLike, name: str = "The patterns") -> NDArray:
-    """Stored row by row, without which taking one region's columns would copy them all."""
-    patterns = np.asarray(values, order="C")
+    patterns = np.asarray(values)
     if patterns.ndim != 2 or not patterns.size or patterns.dtype.kind not in "fiub":
         raise DataError(f"{name} must be numbers, with a row for each trial or condition.")
     if not np.isfinite(patterns).all():

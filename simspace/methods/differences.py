@@ -101,7 +101,7 @@ def session_reliability(
         def statistic(relabelled: NDArray, theirs: NDArray = theirs) -> NDArray:
             return np.einsum("per,re->pr", relabelled, theirs)
 
-        null += under_relabelling(ours[None], relabellings(rng, n_permutations, 1, n), statistic)
+        null += under_relabelling(ours, relabellings(rng, n_permutations, n), statistic)
     reasons = too_few(present.sum(axis=0) * math.lgamma(n + 1) * (n > 2), "conditions")
     test = significance(correlations.sum(axis=0), null, reasons, agreement_spread(noise))
     return Effect(np.where(present, correlations, np.nan), test)
@@ -135,13 +135,13 @@ def compare_regions(
         products += relabelled.mT[:, len(size) :] @ halves[0].T
         return products[:, upper[0], upper[1]]
 
-    both, reasons = np.vstack(halves)[None], too_few(math.lgamma(n + 1), "conditions")
+    both, reasons = np.vstack(halves), too_few(math.lgamma(n + 1), "conditions")
     if n_permutations * len(upper[0]) > _REGION_NULL_LIMIT:
         test = untested(len(upper[0]), "too many pairs of regions to test")
         return Effect(size, test)
-    orders = relabellings(np.random.default_rng(seed), n_permutations, 1, n)
+    orders = relabellings(np.random.default_rng(seed), n_permutations, n)
     null = under_relabelling(both, orders, statistic, n_threads=n_threads)
-    observed = statistic(both.mT)[0] + 0 * size[upper]
+    observed = statistic(both.T[None])[0] + 0 * size[upper]
     return Effect(size, significance(observed, null, reasons, agreement_spread(noise)))
 
 

@@ -35,17 +35,17 @@ def distances(
     >>> distances([[0.0, 0.0], [2.0, 2.0]], ["a", "b"], distance="euclidean").tolist()
     [[0.0, 4.0], [4.0, 0.0]]
     """
-    values, labels, crossed = (
-        checked_patterns(patterns),
-        np.asarray(conditions),
-        distance == "crossnobis",
-    )
+    # Stored row by row, without which taking one region's columns would copy them all.
+    values = checked_patterns(np.asarray(patterns, order="C"))
+    labels, crossed = np.asarray(conditions), distance == "crossnobis"
     if distance not in DISTANCES or (crossed and runs is None):
         raise DataError(f"The distance must be one of {DISTANCES}; crossnobis also needs runs.")
     if len(values) != len(labels) or (crossed and np.asarray(runs).shape != labels.shape):
         raise DataError("Give one condition, and one run, for each row of the patterns.")
     cells = cells_for(distance, labels, np.asarray(runs))
-    samples = None if noise is None else checked_patterns(noise, "The noise samples")
+    samples = None
+    if noise is not None:
+        samples = checked_patterns(np.asarray(noise, order="C"), "The noise samples")
     if samples is not None and samples.shape[1] != values.shape[1]:
         raise DataError("The noise samples and the patterns must have the same voxels.")
     found = in_parallel(

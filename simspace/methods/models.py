@@ -73,7 +73,7 @@ def compare_models(
     fits, ceilings, means = (np.concatenate(part, axis=-2) for part in zip(*parts))
     rng = np.random.default_rng(seed)
     # One relabelling for everyone: a geometry that people share may still not be the model's.
-    orders = relabellings(rng, n_permutations, 1, n)
+    orders = relabellings(rng, n_permutations, n)
     embedded = _embedded(_scores(pairs(theories), measure), measure, n)
     tests = _model_tests(means, embedded, orders, measure, model_spread(theories, noise), n_threads)
     between = model_fits(theories, theories, measure)
@@ -170,8 +170,8 @@ def _model_tests(
             values[:, k + model] = (values[:, k + model] - slopes @ (rest @ means.T)) / left
         return values.mT
 
-    both = np.vstack([models, unit(unique)])[None]
-    observed = statistic(both.mT)[0] + 0 * means[:, :1]
+    both = np.vstack([models, unit(unique)])
+    observed = statistic(both.T[None])[0] + 0 * means[:, :1]
     null = under_relabelling(both, orders, statistic, n_threads=n_threads)
     null = null.reshape(len(orders), *observed.shape)
     reasons = too_few(np.full(k, math.lgamma(n + 1)), "conditions")

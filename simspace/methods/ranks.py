@@ -11,7 +11,7 @@ def average_ranks(values: NDArray) -> NDArray:
     rows = np.ascontiguousarray(values, np.float64).reshape(-1, values.shape[-1])
     ranks = np.empty(rows.shape)
     if values.dtype == np.float32:
-        # Widening left 29 bits empty. With the positions in them, a plain sort does, far faster.
+        # Widening left 29 bits empty. With the positions in them, a plain sort does, and is faster.
         orders = rows.view(np.int64) | np.arange(rows.shape[1])
         orders.view(np.float64).sort(axis=1)
         orders &= 2**29 - 1

@@ -16,7 +16,10 @@ LANES = 16
 
 
 def squared_lengths(vectors: NDArray, orders: NDArray, n_threads: int | None) -> NDArray:
-    """Permutations x regions, for the arguments of `under_relabelling`.
+    """The squared length of the sum, as permutations x regions.
+
+    `vectors` is participants x regions x entries, from `flatten`, and `orders` permutations x
+    participants x conditions.
 
     Memory is the limit. Each matrix is read in order, which the processor can fetch ahead, and is
     scattered into one sum that is small enough to stay in the cache.

@@ -32,6 +32,7 @@ from simspace.methods.relabelled_sums import LANES
 from simspace.methods.spheres import Spheres
 from simspace.methods.symmetric import pairs, scalar_products
 from simspace.methods.uneven_noise import agreement_spread, pooled_noise
+from simspace.methods.whitening import VOXELS_AT_ONCE
 from simspace.settings import DISTANCES
 
 _BATCH_VALUES = 4e5
@@ -80,7 +81,7 @@ class RunPatterns:
 def run_patterns(patterns: NDArray, cells: Cells, distance: str) -> NDArray:
     """The voxels x runs x conditions means that a distance needs, in single precision."""
     means = np.empty((patterns.shape[1], *cells.present.shape), np.float32)
-    for part in batches(len(means), 2048):
+    for part in batches(len(means), VOXELS_AT_ONCE):
         means[part] = without_offset(cells.means(patterns[:, part]), cells.present, distance)
     if distance == "correlation":
         means -= means.mean(axis=0, dtype=np.float64).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Symmetric matrices as vectors, and their sums under many relabellings at once."""
+"""Symmetric matrices as vectors, and their statistics under many relabellings at once."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -76,26 +76,15 @@ def under_relabelling(
     statistic: Callable[[NDArray], NDArray],
     n_threads: int | None = 1,
 ) -> NDArray:
-    """A statistic of the sum of everyone's relabelled matrices, for each permutation.
+    """A statistic of relabelled matrices, for each permutation.
 
-    `vectors` is participants x regions x entries, from `flatten`; `orders` is permutations x
-    participants x conditions. `statistic` takes permutations x entries x regions. One sparse
-    product relabels and sums every region at once.
+    `vectors` is matrices x entries, from `flatten`, and `orders` permutations x conditions.
+    `statistic` takes permutations x entries x matrices.
     """
-    from scipy.sparse import csr_array
-
-    n_participants, n_regions, n_entries = vectors.shape
-    stacked = np.ascontiguousarray(vectors.mT).reshape(-1, n_regions)
-    offsets = (np.arange(n_participants, dtype=np.int32) * n_entries)[:, None]
+    by_entry = np.ascontiguousarray(vectors.T)
 
     def run(batch: slice) -> NDArray:
-        sources = (relabelled_places(orders[batch]) + offsets).mT.ravel()
-        factors = np.ones(len(sources), stacked.dtype)
+        return statistic(by_entry.take(relabelled_places(orders[batch]), axis=0))
 
-        starts = np.arange(0, len(sources) + 1, n_participants, dtype=np.int32)
-        picker = csr_array((factors, sources, starts), shape=(len(starts) - 1, len(stacked)))
-        return statistic((picker @ stacked).reshape(-1, n_entries, n_regions))
-
-    size = 1e6 / (n_entries * max(n_participants, n_regions))
-    results = in_parallel(run, batches(len(orders), size), n_threads)
-    return np.concatenate(results) if results else np.empty((0, n_regions))
+    results = in_parallel(run, batches(len(orders), 1e6 / vectors.size), n_threads)
+    return np.concatenate(results) if results else np.empty((0, len(vectors)))
