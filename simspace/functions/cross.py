@@ -11,6 +11,7 @@ from simspace.errors import DataError
 from simspace.functions.inputs.axes import Table
 from simspace.functions.inputs.patterns import by_row, measured, noise_for
 from simspace.functions.maps import extractor_of, one_participant
+from simspace.limits import MAX_LEVELS
 from simspace.methods.checks import (
     check_permutations,
     checked_labels,
@@ -27,7 +28,7 @@ from simspace.methods.cross.design import Crossing
 from simspace.methods.cross.scores import Comparison, ParticipantScores, Scores
 from simspace.methods.maps import Spheres
 from simspace.methods.maps.sweep import Sweep
-from simspace.settings import DISTANCES, MAX_LEVELS
+from simspace.settings import DISTANCES
 from simspace.stages.cross_tables import CrossDecoding, cross_tables
 from simspace.wording import listing
 

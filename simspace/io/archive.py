@@ -25,8 +25,8 @@ from simspace.errors import DataError
 from simspace.io.files import atomic, existing
 from simspace.io.migrations import from_format_1
 from simspace.lazy_matrices import PIECE_BYTES, LazyMatrices, StoredMatrices, is_large
+from simspace.limits import MAX_ARRAY_BYTES
 from simspace.methods.parallel import batches
-from simspace.settings import MAX_ARRAY_BYTES
 
 FORMAT_VERSION = 2
 _AS_IN_FORMAT_1 = ("ConditionPatterns", "Regions")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError
 from simspace.io.tables import Sheet, is_missing, is_number, parse_numbers, read_sheet
-from simspace.settings import MAX_EVENTS
+from simspace.limits import MAX_EVENTS
 from simspace.values import Events
 
 

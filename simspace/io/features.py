@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from simspace.errors import DataError
 from simspace.io.files import existing
 from simspace.io.matrices import Features, Matrices, read_condition_labels, read_model
-from simspace.settings import MAX_ARRAY_BYTES
+from simspace.limits import MAX_ARRAY_BYTES
 from simspace.wording import listing
 
 _ROUNDING = 1e-5

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from simspace.errors import DataError, MissingInputError
-from simspace.settings import MAX_TABLE_BYTES
+from simspace.limits import MAX_TABLE_BYTES
 
 _HASHED_WHOLE = 8 * 2**20
 """Bytes up to which reading a whole file takes no noticeable time."""

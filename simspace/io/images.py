@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError, is_out_of_memory
 from simspace.io.files import entity, existing
-from simspace.settings import MAX_VOLUMES, MAX_VOXELS
+from simspace.limits import MAX_VOLUMES, MAX_VOXELS
 from simspace.values import LEFT, RIGHT, Space
 
 _DAMAGE: tuple[Any, ...] = (

@@ -23,7 +23,7 @@ from simspace.io.tables import (
     read_sheet,
     rectangular,
 )
-from simspace.settings import MAX_CONDITIONS
+from simspace.limits import MAX_CONDITIONS
 from simspace.wording import listing
 
 _LABEL_KEYS = ("conditions", "labels")

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simspace.errors import DataError
+from simspace.limits import MAX_CONDITIONS, MAX_PERMUTATIONS
 from simspace.methods.symmetric import pairs
-from simspace.settings import MAX_CONDITIONS, MAX_PERMUTATIONS
 
 _ASYMMETRY = 1e-5
 """As a share of the largest entry. It allows for single precision, and for rounded text files."""

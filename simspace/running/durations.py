@@ -8,13 +8,14 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from simspace.limits import MAX_MATCHES_WITH_CONFIDENCE
 from simspace.methods.demoss.assignments import MATCHES_AT_FULL_EFFORT
 from simspace.methods.demoss.scores import can_rerun
 from simspace.methods.matching.branch_and_bound import MAX_EXACT
 from simspace.methods.matching.enumeration import MAX_ENUMERATED
 from simspace.running.memory import GroupSize
 from simspace.running.shares import Share
-from simspace.settings import MAX_MATCHES_WITH_CONFIDENCE, Settings
+from simspace.settings import Settings
 from simspace.stages.workload import Workload
 
 _START_UP = 4.0

@@ -9,7 +9,8 @@ import numpy as np
 
 from simspace.io import archive
 from simspace.lazy_matrices import PIECE_BYTES, is_large
-from simspace.settings import MAX_ACROSS_VALUES, Settings
+from simspace.limits import MAX_ACROSS_VALUES
+from simspace.settings import Settings
 from simspace.values import Similarities
 
 if TYPE_CHECKING:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from simspace.errors import UsageError
-from simspace.settings import MAX_CONDITIONS, MAX_VOLUMES, flag
+from simspace.limits import MAX_CONDITIONS, MAX_VOLUMES
+from simspace.settings import flag
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simspace.io.movies import MovieRun, MovieSeries, StoredMovie
+from simspace.limits import MAX_CONDITIONS
 from simspace.methods.differences.lags import noise_covariances
 from simspace.methods.parallel import batches, in_parallel
-from simspace.settings import MAX_CONDITIONS, Settings
+from simspace.settings import Settings
 from simspace.stages.movie_clock import MISSING, Clock, common_clock
 from simspace.stages.participant.estimators import ESTIMATORS
 from simspace.stages.participant.movie_runs import clock_time

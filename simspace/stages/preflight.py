@@ -11,8 +11,9 @@ from simspace.io.files import entity
 from simspace.io.movies import MovieRun
 from simspace.io.participants import read_classes
 from simspace.io.series import Series
+from simspace.limits import MAX_CONDITIONS
 from simspace.methods.cross.design import Crossing
-from simspace.settings import MAX_CONDITIONS, Settings
+from simspace.settings import Settings
 from simspace.stages.group.audience import notes_on_grids
 from simspace.stages.group.averaging import check_stack_size
 from simspace.stages.group.grids import on_commonest_grid

@@ -23,10 +23,10 @@ from simspace.functions.inputs.axes import (
     united,
 )
 from simspace.functions.labelled import Distances
+from simspace.limits import MAX_CONDITIONS
 from simspace.methods.checks import checked_group, checked_matrix, checked_numbers
 from simspace.methods.labels import Labels
 from simspace.methods.symmetric import from_pairs
-from simspace.settings import MAX_CONDITIONS
 
 _FEWEST_PAIRS = 3
 _ASYMMETRY = 1e-3

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simspace.errors import DataError
+from simspace.limits import MAX_RADIUS
 from simspace.methods.compiled import compiled
-from simspace.settings import MAX_RADIUS
 
 _ROUNDING_MM = 1e-6
 """A voxel at exactly the radius is inside, however the affine rounds."""

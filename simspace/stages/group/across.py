@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pandas import DataFrame
 
 from simspace.io.results import Image, Mapped, archived, images, table
+from simspace.limits import MAX_ACROSS_VALUES
 from simspace.methods.across.comparison import (
     ALIGNED,
     ANATOMICAL,
@@ -19,7 +20,7 @@ from simspace.methods.across.comparison import (
 from simspace.methods.across.cover import Cover, covering, members_of
 from simspace.methods.labels import Labels
 from simspace.methods.parallel import Progress
-from simspace.settings import MAX_ACROSS_VALUES, Settings
+from simspace.settings import Settings
 from simspace.stages.group.across_people import AcrossScheme, Cohort, ImpossibleError, Person
 from simspace.stages.group.grids import on_commonest_grid
 from simspace.stages.searchlight import Centres, centres_at

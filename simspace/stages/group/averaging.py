@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError
 from simspace.lazy_matrices import MatrixStack, empty_matrices, region_pieces
-from simspace.settings import MAX_CONDITIONS, MAX_STACK_BYTES
+from simspace.limits import MAX_CONDITIONS, MAX_STACK_BYTES
 from simspace.stages.group.matrix_files import Entry
 from simspace.stages.tables import mean_over
 

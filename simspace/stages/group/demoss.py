@@ -10,6 +10,7 @@ from pandas import DataFrame
 from simspace.errors import UsageError
 from simspace.io.results import Mapped, archived, table
 from simspace.lazy_matrices import MatrixStack
+from simspace.limits import MAX_MATCHES_WITH_CONFIDENCE
 from simspace.methods.demoss.assignments import Decoded, Request, decode, leave_one_out
 from simspace.methods.demoss.scores import Score, score
 from simspace.methods.demoss.support import agreement_among, unsupported, without_confidence
@@ -19,7 +20,7 @@ from simspace.methods.models.comparison import correlation_test
 from simspace.methods.parallel import Progress, in_parallel
 from simspace.methods.statis.individuals import OwnTest
 from simspace.methods.symmetric import scalar_products
-from simspace.settings import MAX_MATCHES_WITH_CONFIDENCE, Settings
+from simspace.settings import Settings
 from simspace.stages.featured import featured_rows
 from simspace.stages.group.stack import if_testable
 from simspace.stages.model_matrices import read_models

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from simspace.limits import MAX_CONDITIONS
 from simspace.methods.estimation.efficiency import Information, estimable
-from simspace.settings import MAX_CONDITIONS, Settings
+from simspace.settings import Settings
 from simspace.stages.participant.estimators import ESTIMATORS
 from simspace.stages.participant.estimators.regression import seen_trials
 from simspace.stages.participant.stimuli import Stimuli

@@ -10,8 +10,9 @@ from simspace.errors import DataError
 from simspace.io.files import entity
 from simspace.io.spellings import check_spellings
 from simspace.io.tables import read_sheet
+from simspace.limits import MAX_LEVELS
 from simspace.methods.cross.design import Crossing
-from simspace.settings import MAX_LEVELS, Settings
+from simspace.settings import Settings
 from simspace.values import Run, TrialPatterns, WindowVolumes
 from simspace.wording import listing
 

@@ -18,7 +18,8 @@ from simspace.io.files import stem
 from simspace.io.images import Map, read_map, read_meshes
 from simspace.io.labels import read_labels
 from simspace.io.series import Series
-from simspace.settings import MAX_REGIONS, POOLED_REGIONS, Settings
+from simspace.limits import MAX_REGIONS
+from simspace.settings import POOLED_REGIONS, Settings
 from simspace.stages.participant.resampling import binary, resampled, shares_in_view
 from simspace.values import LEFT, RIGHT, Regions, Space
 from simspace.wording import listing

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError
 from simspace.io.participants import read_classes
-from simspace.settings import MAX_CONDITIONS, MAX_ITEMS, Settings
+from simspace.limits import MAX_CONDITIONS, MAX_ITEMS
+from simspace.settings import Settings
 from simspace.stages.participant.levels import patterns_in
 from simspace.stages.participant.measure import in_several_runs
 from simspace.values import TrialPatterns

@@ -1,0 +1,17 @@
+"""The largest inputs that are accepted. docs/limits.md states them for users."""
+
+MAX_CONDITIONS = 2_000
+MAX_PERMUTATIONS = 100_000
+MAX_REGIONS = 20_000
+MAX_VOXELS = 200_000_000
+MAX_VOLUMES = 100_000
+MAX_EVENTS = 50_000
+MAX_TABLE_BYTES = 500_000_000
+MAX_ARRAY_BYTES = 16_000_000_000
+MAX_STACK_BYTES = 64_000_000_000
+MAX_ITEMS = 10_000
+MAX_MATCHES_WITH_CONFIDENCE = 5_000
+MAX_RADIUS = 30
+MAX_ACROSS_VALUES = 60_000_000
+"""Of everyone's data in one region. Across people, a larger one is sampled."""
+MAX_LEVELS = 12
