@@ -67,7 +67,7 @@ class StoredMatrices(LazyMatrices):
         positions = self.positions[index]
         matrices = np.broadcast_to(values, (*positions.shape, *self.shape[-2:]))
         for at, position in np.ndenumerate(positions):
-            left = np.ascontiguousarray(matrices[at], self.dtype).data.cast("B")
+            left = np.ascontiguousarray(matrices[at], self.dtype).ravel().view(np.uint8).data
             end = self._offset + (int(position) + 1) * self._n_bytes
             while left:  # a disk that fills up takes a part, and only then raises
                 left = left[os.pwrite(self._descriptor, left, end - len(left)) :]
@@ -89,6 +89,27 @@ def empty_matrices(
     if not is_large(shape, dtype):
         return np.empty(shape, dtype)
     return StoredMatrices(TemporaryFile(dir=os.curdir), 0, shape, dtype)
+
+
+def empty_beside(
+    source: MatrixStack, shape: tuple[int, ...], dtype: DTypeLike = np.float64
+) -> NDArray | StoredMatrices:
+    """For what is computed from `source`. A caller who could hold that gets no file on disk."""
+    if isinstance(source, LazyMatrices):
+        return empty_matrices(shape, dtype)
+    return np.empty(shape, dtype)
+
+
+def selected(matrices: MatrixStack, index: Any) -> MatrixStack:
+    """`matrices[index]`, without reading what has not been read."""
+    if not isinstance(matrices, LazyMatrices):
+        return matrices[index]
+    positions = matrices.positions[index]
+
+    def read(position: int) -> NDArray:
+        return matrices.read(int(positions.flat[position]))
+
+    return LazyMatrices((*positions.shape, *matrices.shape[-2:]), matrices.dtype, read)
 
 
 def each_matrix(function: Callable[[NDArray], NDArray], matrices: MatrixStack) -> MatrixStack:

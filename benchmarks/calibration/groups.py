@@ -123,7 +123,7 @@ def _tests(matrices, distance, design, rng, in_detail):
         if in_detail:
             details = locate_differences(own, bias, design, flips, test, 1)
             yield "geometry, family-wise", [test.p_corrected.min()]
-            yield "pairs, family-wise", [details.pairs.test.p_corrected.min()]
+            yield "pairs, family-wise", [details.pairs.changes().test.p_corrected.min()]
             yield "axes, family-wise", [details.axes.test.p_corrected.min()]
 
 

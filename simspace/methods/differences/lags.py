@@ -7,6 +7,7 @@ what people represent.
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import matmul_toeplitz
+from scipy.sparse import csr_array
 
 from simspace.methods.estimation.design import drifts
 from simspace.methods.linear_algebra import orthonormal
@@ -29,8 +30,9 @@ def without_lags(dissimilarities: NDArray, runs: NDArray) -> NDArray:
     first, second = np.triu_indices(len(runs), 1)
     apart = np.where(runs[first] == runs[second], second - first, 0)
     lags = np.unique(apart, return_inverse=True)[1]
-    entries, has_lag = pairs(dissimilarities), np.eye(lags.max() + 1)[lags]
-    means = entries @ (has_lag / has_lag.sum(axis=0))
+    entries = pairs(dissimilarities)
+    averaging = csr_array((1 / np.bincount(lags)[lags], (np.arange(len(lags)), lags)))
+    means = (entries.reshape(-1, len(lags)) @ averaging).reshape(*entries.shape[:-1], -1)
     return from_pairs(entries - means[..., lags] + entries.mean(axis=-1, keepdims=True), len(runs))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simspace.errors import DataError
+from simspace.lazy_matrices import MatrixStack
 from simspace.methods.checks import check_permutations
 from simspace.methods.differences.design import Design, design_of
 from simspace.methods.differences.effect import Effect
@@ -61,7 +62,7 @@ def individual_differences(
 
 
 def relate(
-    dissimilarities: NDArray, bias: Bias, design: Design, flips: NDArray, n_threads: int | None
+    dissimilarities: MatrixStack, bias: Bias, design: Design, flips: NDArray, n_threads: int | None
 ) -> Relation:
     """For participants x regions of matrices, and the design's `flips`."""
     n, n_regions, n_conditions, _ = dissimilarities.shape
@@ -71,12 +72,13 @@ def relate(
     reasons = np.full(n_regions, reason, object)
 
     def run(batch: slice) -> None:
-        own = correlation_vectors(dissimilarities[:, batch]).swapaxes(0, 1)
+        matrices = dissimilarities[:, batch]
+        own = correlation_vectors(matrices).swapaxes(0, 1)
         with_others = np.einsum("rge,rge->rg", own, own.sum(axis=1, keepdims=True) - own)
         geometry[batch] = _explained(own, design)
         typicality[batch] = _explained(with_others[:, :, None], design)
         if not reason:
-            shapes = shape_vectors(dissimilarities[:, batch].swapaxes(0, 1), bias)
+            shapes = shape_vectors(matrices.swapaxes(0, 1), bias)
             z[batch], null[:, batch] = geometry_scores(shapes @ shapes.mT, design, flips)
             reasons[batch][~is_complete(shapes)] = "some participants' matrices are flat"
         reasons[batch][~is_complete(own)] = "some participants lack this region"

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.lazy_matrices import MatrixStack, empty_matrices, region_pieces
+from simspace.lazy_matrices import MatrixStack, empty_beside, region_pieces
 from simspace.methods.checks import check_permutations
 from simspace.methods.differences.effect import Effect
 from simspace.methods.differences.vectors import correlation_vectors
@@ -63,7 +63,7 @@ def _vectors(matrices: MatrixStack, regions: NDArray) -> MatrixStack:
     """Participants x regions x 1 x entries."""
     n_participants, _, n, _ = matrices.shape
     precision = np.float64 if n <= DOUBLE_UP_TO else np.float32
-    z = empty_matrices((n_participants, len(regions), 1, n * (n + 1) // 2), precision)
+    z = empty_beside(matrices, (n_participants, len(regions), 1, n * (n + 1) // 2), precision)
     for g in range(n_participants):
         for part in region_pieces((len(regions), n, n)):
             z[g, part] = correlation_vectors(matrices[g, regions[part]][None])[0, :, None]

@@ -10,6 +10,7 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
+from simspace.lazy_matrices import MatrixStack, region_pieces
 from simspace.methods.matching.objective import standardised
 from simspace.methods.symmetric import from_pairs, pairs, unit
 
@@ -40,17 +41,20 @@ BIAS_OF_DISTANCE = {
 }
 
 
-def inferred_bias(dissimilarities: NDArray) -> Bias:
+def inferred_bias(dissimilarities: MatrixStack) -> Bias:
     """The bias of participants x regions of matrices whose distance is not known.
 
     Only cross-validated distances can be negative, and only 1 - r need be one minus a positive
     semi-definite matrix. Small squared distances are too; a correlation's bias covers theirs.
     """
-    values = np.nan_to_num(dissimilarities)
-    if values.min() < -_ROUNDING * values.max():
+    lowest, highest, least_eigenvalue = np.inf, -np.inf, np.inf
+    for part in region_pieces(dissimilarities.shape):
+        values = np.nan_to_num(dissimilarities[:, part])
+        lowest, highest = min(lowest, values.min()), max(highest, values.max())
+        least_eigenvalue = min(least_eigenvalue, np.linalg.eigvalsh(1 - values.mean(axis=0)).min())
+    if lowest < -_ROUNDING * highest:
         return Bias.NONE
-    n_conditions = values.shape[-1]
-    if np.linalg.eigvalsh(1 - values.mean(axis=0)).min() < -_ROUNDING * n_conditions:
+    if least_eigenvalue < -_ROUNDING * dissimilarities.shape[-1]:
         return Bias.ADDED
     return Bias.SCALED
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simspace.errors import DataError
+from simspace.lazy_matrices import MatrixStack, region_pieces, selected
 from simspace.methods.compiled import compiled
 from simspace.methods.labels import UNLABELLED, Labels
 from simspace.methods.models.measures import (
@@ -75,6 +76,27 @@ def combine_models(
     if min(train.sum() for train, _ in splits) < _PAIRS_PER_WEIGHT * (k + 1):
         raise DataError(f"{n} conditions are too few to cross-validate {k} models' weights.")
     predictors = unit(centred(pairs(theories)))
+    pieces = [
+        _combined(selected(data, np.s_[:, part]), predictors, splits, measure, n_threads)
+        for part in region_pieces((data.shape[1], 1, predictors.shape[1]))
+    ]
+    return ModelCombination(
+        weights=np.concatenate([piece.weights for piece in pieces]),
+        fits=np.concatenate([piece.fits for piece in pieces], axis=1),
+        explained=np.concatenate([piece.explained for piece in pieces]),
+        alone=np.concatenate([piece.alone for piece in pieces]),
+        unique=np.concatenate([piece.unique for piece in pieces]),
+    )
+
+
+def _combined(
+    data: MatrixStack,
+    predictors: NDArray,
+    splits: list[tuple[NDArray, NDArray]],
+    measure: str,
+    n_threads: int | None,
+) -> ModelCombination:
+    k = len(predictors)
     each = np.eye(k, dtype=bool)
     subsets = np.vstack([np.ones(k, bool), each, ~each])  # all; each alone; all but each
     with serial_blas():
@@ -115,7 +137,7 @@ def _splits(rng: np.random.Generator, n: int) -> Iterator[tuple[NDArray, NDArray
         yield ~first_out & ~second_out, test
 
 
-def _group_means(data: NDArray, n_threads: int | None) -> tuple[NDArray, NDArray]:
+def _group_means(data: MatrixStack, n_threads: int | None) -> tuple[NDArray, NDArray]:
     """Regions x pairs, centred and of length 1; and on that scale, the mean that was removed."""
 
     def run(batch: slice) -> NDArray:
@@ -128,7 +150,7 @@ def _group_means(data: NDArray, n_threads: int | None) -> tuple[NDArray, NDArray
     return unit(centred(sums)), sums.mean(axis=-1) / np.where(lengths, lengths, 1)
 
 
-def _fits(data: NDArray, predicted: NDArray, measure: str, n_threads: int | None) -> NDArray:
+def _fits(data: MatrixStack, predicted: NDArray, measure: str, n_threads: int | None) -> NDArray:
     def run(batch: slice) -> NDArray:
         entries, usable = usable_pairs(data[:, batch])
         ours, theirs = scores(entries, measure), scores(predicted[batch], measure)

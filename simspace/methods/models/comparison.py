@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simspace.lazy_matrices import MatrixStack, region_pieces
 from simspace.methods.checks import check_permutations
 from simspace.methods.inference import TESTS_OFF, Significance, relabellings, sign_flips
 from simspace.methods.labels import UNLABELLED, Labels
@@ -130,7 +131,7 @@ def compare_models(
 
 
 def correlation_test(
-    dissimilarities: NDArray,
+    dissimilarities: MatrixStack,
     model: NDArray,
     n_permutations: int,
     seed: int,
@@ -151,7 +152,7 @@ def _partial_fits(fitted: Fitted, models: NDArray, measure: str) -> NDArray:
 
 
 def _against_chance(
-    fitted: Fitted, data: NDArray, models: NDArray, measure: str, n_threads: int | None
+    fitted: Fitted, data: MatrixStack, models: NDArray, measure: str, n_threads: int | None
 ) -> Sample:
     """Correlations are zero by chance. A cosine credits a model for any distance above zero."""
     if measure != "whitened-cosine":
@@ -165,7 +166,7 @@ def _against_chance(
 
 def _bootstrapped(
     samples: list[tuple[Sample, NDArray]],
-    data: NDArray,
+    data: MatrixStack,
     models: NDArray,
     measure: str,
     n_permutations: int,
@@ -183,7 +184,15 @@ def _bootstrapped(
     if drawn_by != measure:
         fits = fit_regions(data, models, drawn_by, n_threads).fits
     counts = bootstrap.draw_conditions(rng, min(max(n_permutations, _FEWEST_DRAWS), _MOST_DRAWS), n)
-    covariances = bootstrap.fit_covariances(data, models, fits, drawn_by, counts, n_threads)
+    pieces = [
+        bootstrap.fit_covariances(data[:, part], models, fits[:, part], drawn_by, counts, n_threads)
+        for part in region_pieces(data.shape, np.float32().nbytes)
+    ]
+    covariances = bootstrap.Covariances(
+        participants=np.concatenate([piece.participants for piece in pieces]),
+        conditions=np.concatenate([piece.conditions for piece in pieces]),
+        both=np.concatenate([piece.both for piece in pieces]),
+    )
     found = []
     for sample, weights in samples:
         mean, _ = sample.mean_and_error(fits @ weights.T)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simspace.errors import DataError
+from simspace.lazy_matrices import LazyMatrices, MatrixStack, empty_beside
 from simspace.methods.checks import checked_group, is_constant
 from simspace.methods.models.ranks import average_ranks, tau_a
 from simspace.methods.parallel import batches, in_parallel
@@ -37,16 +38,18 @@ class Fitted:
     """Like the fits, but linear in the dissimilarities, and so as unbiased as those."""
     ceilings: NDArray
     """Regions x 2."""
-    means: NDArray
-    """Regions x entries: the participants' mean of `embedded`."""
-    linear_means: NDArray
-    """Regions x entries: their mean dissimilarities, neither ranked nor scaled, then embedded."""
+    means: MatrixStack
+    """Regions x 1 x entries: the participants' mean of `embedded`."""
+    linear_means: MatrixStack
+    """The same for their mean dissimilarities, neither ranked nor scaled, then embedded."""
 
 
 def checked_inputs(
     dissimilarities: ArrayLike, models: Iterable[ArrayLike], measure: str
-) -> tuple[NDArray, NDArray]:
+) -> tuple[MatrixStack, NDArray]:
     """Participants x regions of matrices, and the models."""
+    if isinstance(dissimilarities, LazyMatrices):
+        return dissimilarities, checked_models(models, measure, dissimilarities.shape[-1])
     data = np.asarray(dissimilarities, np.float64)
     if data.ndim == 3:
         data = checked_group(data)[:, None]
@@ -107,11 +110,13 @@ def contrast_weights(models: NDArray, measure: str) -> NDArray:
     return unit(centred(scores(pairs(models), measure)))
 
 
-def fit_regions(data: NDArray, models: NDArray, measure: str, n_threads: int | None) -> Fitted:
+def fit_regions(data: MatrixStack, models: NDArray, measure: str, n_threads: int | None) -> Fitted:
     """Fit models x conditions x conditions to participants x regions of matrices."""
     n = models.shape[-1]
     theories = scores(pairs(models), measure)
     directions, scaled = embedded(theories, measure, n), _scaled(theories, measure, n)
+    shape = (data.shape[1], 1, directions.shape[1])
+    means, linear_means = empty_beside(data, shape), empty_beside(data, shape)
 
     def run(batch: slice) -> tuple[NDArray, ...]:
         entries, usable = usable_pairs(data[:, batch])
@@ -128,19 +133,22 @@ def fit_regions(data: NDArray, models: NDArray, measure: str, n_threads: int | N
         lower = fit(scored, scores(total - scored, measure), measure, n)
         upper = fit(scored, scores(total, measure), measure, n)
         bounds = np.where(present, np.stack([lower, upper], axis=-1), 0)
+        means[batch] = (vectors.sum(axis=0) / np.where(count, count, np.nan))[:, None]
+        linear_mean = np.where(count, embedded(entries.sum(axis=0), measure, n), np.nan)
+        linear_means[batch] = linear_mean[:, None]
         return (
             *(np.where(present, values, np.nan) for values in by_model),
             bounds.sum(axis=0) / np.where(count > 1, count, np.nan),
-            vectors.sum(axis=0) / np.where(count, count, np.nan),
-            np.where(count, embedded(entries.sum(axis=0), measure, n), np.nan),
         )
 
     parts = in_parallel(run, region_batches(data), n_threads)
-    return Fitted(*(np.concatenate(part, axis=-2) for part in zip(*parts)))
+    fits, cosines, contrasts, ceilings = (np.concatenate(part, axis=-2) for part in zip(*parts))
+    return Fitted(fits, cosines, contrasts, ceilings, means, linear_means)
 
 
-def region_batches(data: NDArray) -> list[slice]:
-    return batches(data.shape[1], _ENTRIES_PER_JOB / data[:, 0].size)
+def region_batches(data: MatrixStack) -> list[slice]:
+    n_participants, n_regions, n, _ = data.shape
+    return batches(n_regions, _ENTRIES_PER_JOB / (n_participants * n * n))
 
 
 def feature_dissimilarities(features: NDArray) -> NDArray:

@@ -6,6 +6,7 @@ from functools import cache, partial, reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from simspace.lazy_matrices import MatrixStack, region_pieces
 from simspace.methods.inference import (
     FEWEST_PERMUTATIONS,
     Significance,
@@ -97,37 +98,49 @@ def group_tests(
     Uneven `noise` widens the null. It also biases ranks, so the plain mean must then pass too.
     """
     k, n, _ = models.shape
-    means = fitted.means if noise is None else np.vstack([fitted.means, fitted.linear_means])
-    directions = embedded(scores(pairs(models), measure), measure, n)
-    if measure != "whitened-cosine":
-        means, directions = (flatten(from_pairs(v, n)) / math.sqrt(2) for v in (means, directions))
+    kinds = [fitted.means] if noise is None else [fitted.means, fitted.linear_means]
+
+    def flattened(vectors: NDArray) -> NDArray:
+        if measure == "whitened-cosine":
+            return vectors
+        return flatten(from_pairs(vectors, n)) / math.sqrt(2)
+
+    directions = flattened(embedded(scores(pairs(models), measure), measure, n))
     others = [np.delete(directions, model, axis=0) for model in range(k)]
     bases = [np.linalg.pinv(rest, rtol=_RANK_OF_VECTORS) for rest in others]
     unique = np.stack([m - m @ basis @ rest for m, basis, rest in zip(directions, bases, others)])
     redundant = np.linalg.norm(unique, axis=1) < _REDUNDANT
-    missing = np.isnan(means).any(axis=1, keepdims=True)
-    means = np.nan_to_num(means)
-    targets = np.vstack([means, directions])
-    inverses = [np.linalg.pinv(rest @ rest.T, rtol=_RANK_OF_PRODUCTS) for rest in others]
-    others_fits = [rest @ means.T for rest in others]
-
-    def statistic(relabelled: NDArray) -> NDArray:
-        """Permutations x regions x 2k: the fits of the k models, then of their unique parts."""
-        vectors = relabelled.mT.reshape(-1, relabelled.shape[1])
-        products = (vectors @ targets.T).reshape(len(relabelled), 2 * k, -1)
-        values = products[:, :, : len(means)]
-        for model in range(k):
-            overlaps = np.delete(products[:, k + model, len(means) :], model, axis=1)
-            slopes = overlaps @ inverses[model]
-            mimicked = (slopes * overlaps).sum(axis=1, keepdims=True)
-            left = np.sqrt(np.maximum(1 - mimicked, _NO_VARIANCE))
-            values[:, k + model] = (values[:, k + model] - slopes @ others_fits[model]) / left
-        return values.mT
-
     both = np.vstack([directions, unit(unique)])
-    observed = np.where(missing, np.nan, statistic(both.T[None])[0])
-    null = under_relabelling(both, orders, statistic, n_threads=n_threads)
-    null = null.reshape(len(orders), *observed.shape)
+    inverses = [np.linalg.pinv(rest @ rest.T, rtol=_RANK_OF_PRODUCTS) for rest in others]
+
+    def relabelled_fits(regions: slice) -> NDArray:
+        """The observed and then each order x kinds x regions x 2k."""
+        targets = np.vstack([*(flattened(kind[regions][:, 0]) for kind in kinds), directions])
+        means = targets[:-k]
+        missing = np.isnan(means).any(axis=1)
+        means[missing] = 0
+        others_fits = [rest @ means.T for rest in others]
+
+        def statistic(relabelled: NDArray) -> NDArray:
+            """Permutations x means x 2k: the fits of the k models, then of their unique parts."""
+            vectors = relabelled.mT.reshape(-1, relabelled.shape[1])
+            products = (vectors @ targets.T).reshape(len(relabelled), 2 * k, -1)
+            values = products[:, :, : len(means)]
+            for model in range(k):
+                overlaps = np.delete(products[:, k + model, len(means) :], model, axis=1)
+                slopes = overlaps @ inverses[model]
+                mimicked = (slopes * overlaps).sum(axis=1, keepdims=True)
+                left = np.sqrt(np.maximum(1 - mimicked, _NO_VARIANCE))
+                values[:, k + model] = (values[:, k + model] - slopes @ others_fits[model]) / left
+            return values.mT
+
+        observed = np.where(missing[:, None], np.nan, statistic(both.T[None]))
+        null = under_relabelling(both, orders, statistic, n_threads=n_threads)
+        found = np.vstack([observed, null.reshape(len(orders), len(means), 2 * k)])
+        return found.reshape(len(found), len(kinds), -1, 2 * k)
+
+    fits = np.concatenate(list(map(relabelled_fits, region_pieces(fitted.means.shape))), axis=2)
+    observed, null = fits[0], fits[1:]
     reasons = too_symmetric(models)
     partial_reasons = reasons if k == 1 else too_symmetric(_as_matrices(unique, n))
     partial_reasons = np.where(redundant, "the other models contain this one", partial_reasons)
@@ -135,8 +148,8 @@ def group_tests(
 
     def test(columns: slice, why_not: NDArray) -> Significance:
         tests = (
-            significance(observed[rows, columns], null[:, rows, columns], why_not, spread)
-            for rows in batches(len(means), len(fitted.means))
+            significance(observed[kind, :, columns], null[:, kind, :, columns], why_not, spread)
+            for kind in range(len(kinds))
         )
         return reduce(Significance.requiring, tests)
 
@@ -144,7 +157,7 @@ def group_tests(
 
 
 def own_p_values(
-    data: NDArray,
+    data: MatrixStack,
     models: NDArray,
     measure: str,
     orders: NDArray,
@@ -191,7 +204,7 @@ def _every_other_relabelling(model: NDArray) -> NDArray | None:
 
 
 def _own_test(
-    data: NDArray,
+    data: MatrixStack,
     scored: NDArray,
     spread: NDArray,
     measure: str,
@@ -214,8 +227,8 @@ def _own_test(
 
     at_least = np.zeros((*data.shape[:2], k))
     for part in batches(len(orders), _ENTRIES_AT_ONCE / scored.size):
-        relabelled = np.vstack(
-            [directions(own[orders[part, :, None], orders[part, None, :]]) for own in scored]
+        relabelled = np.array(
+            [directions(own[order][:, order]) for own in scored for order in orders[part]]
         )
         found = in_parallel(partial(count, relabelled), region_batches(data), n_threads)
         at_least += np.concatenate(found, axis=1)

@@ -1,13 +1,15 @@
 """The tables of one group column or covariate: its tests, its groups, and what differs."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from pandas import DataFrame
 
+from simspace.lazy_matrices import MatrixStack, each_matrix, region_pieces, selected
 from simspace.methods.checks import is_constant
-from simspace.methods.differences.details import MOST_AXES, Changes, locate_differences
+from simspace.methods.differences.details import MOST_AXES, Changes, Family, locate_differences
 from simspace.methods.differences.lags import FEWEST_SCENES, without_lags, without_noise
 from simspace.methods.differences.participants import Relation, relate
 from simspace.methods.differences.shapes import BIAS_OF_DISTANCE, Bias, inferred_bias
@@ -47,22 +49,26 @@ def compare_people(
     if stack.over_time:  # these tests exchange people, and never moments
         is_testable = stack.over == "time" or stack.scene_noise is not None
         stack = replace(stack, untestable="" if is_testable else _FEW_SCENES)
-    design, squared = comparison.design, stack.squared()
+    design, squared = comparison.design, stack.of_shared(squared=True)
     if len(comparison.people) < len(squared):
-        squared = squared[comparison.people]
+        squared = selected(squared, comparison.people)
     bias = BIAS_OF_DISTANCE.get(stack.distance) or inferred_bias(squared)
     flips = design.flips(0 if stack.untestable else settings.n_permutations, settings.random_seed)
     tested = squared
     if stack.over == "time":
-        tested = without_lags(squared, runs_of_stretches(stack.shared_conditions))
+        runs = runs_of_stretches(stack.shared_conditions)
+        tested = each_matrix(partial(without_lags, runs=runs), squared)
     elif stack.scene_distances is not None and stack.scene_noise is not None:
-        distances = stack.complete(stack.scene_distances[comparison.people])
-        tested, bias = without_noise(distances, stack.scene_noise), Bias.ADDED
+        distances = each_matrix(stack.complete, selected(stack.scene_distances, comparison.people))
+        tested = each_matrix(partial(without_noise, covariances=stack.scene_noise), distances)
+        bias = Bias.ADDED
     relation = relate(tested, bias, design, flips, n_threads)
     geometry = if_testable(stack, relation.geometry.test)
     details = locate_differences(tested, bias, design, flips, geometry, n_threads)
 
-    listed = _listed_regions(relation, details.pairs, len(comparison.groups))
+    best_pair, n_pairs = _evidence_of_pairs(details.pairs)
+    rows_each = details.pairs.n_features * max(len(comparison.groups), 2)
+    listed = _listed_regions(relation, best_pair, max(1, MOST_ROWS // rows_each))
     notes = []
     if len(listed) < len(stack.regions):
         notes.append(
@@ -73,7 +79,7 @@ def compare_people(
     axes = crossed(variable=[comparison.variable], region=stack.regions, axis=range(1, n_axes + 1))
     every_axis = np.ones(details.axes.difference.shape, bool)
     return VariableTables(
-        tests=_tests(stack, comparison, relation, details.pairs),
+        tests=_tests(stack, comparison, relation, n_pairs),
         groups=_groups(stack, comparison, squared),
         matrices=_matrices(stack, comparison, listed),
         coordinates=_coordinates(stack, comparison, squared, details.coordinates, listed),
@@ -83,18 +89,26 @@ def compare_people(
     )
 
 
-def _listed_regions(relation: Relation, changes: Changes, n_groups: int) -> NDArray:
-    """The positions of as many regions as fit, chosen by their evidence."""
-    best_pair = np.fmin.reduce(changes.test.p_corrected, axis=1)
+def _evidence_of_pairs(family: Family) -> tuple[NDArray, NDArray]:
+    """For each region, the least corrected p of a pair, and how many pairs are significant."""
+    least, counts = [], []
+    for part in family.pieces():
+        p_corrected = family.changes(part).test.p_corrected
+        least.append(np.fmin.reduce(p_corrected, axis=1))
+        counts.append((p_corrected <= ALPHA).sum(axis=1))
+    best_pair = np.concatenate(least)
+    return best_pair, np.where(np.isnan(best_pair), np.nan, np.concatenate(counts))
+
+
+def _listed_regions(relation: Relation, best_pair: NDArray, n_listed: int) -> NDArray:
+    """The positions of the regions with most evidence."""
     p_corrected = np.fmin(relation.geometry.test.p_corrected, best_pair)
     order = np.lexsort((-relation.geometry.size, -relation.z, p_corrected))
-    rows_each = changes.difference.shape[1] * max(n_groups, 2)
-    return np.sort(order[: max(1, MOST_ROWS // rows_each)])
+    return np.sort(order[:n_listed])
 
 
-def _tests(stack: Stack, comparison: Comparison, relation: Relation, changes: Changes) -> DataFrame:
-    p_corrected, nothing = changes.test.p_corrected, np.full(len(stack.regions), np.nan)
-    n_pairs = np.where(np.isnan(p_corrected[:, 0]), np.nan, (p_corrected <= ALPHA).sum(axis=1))
+def _tests(stack: Stack, comparison: Comparison, relation: Relation, n_pairs: NDArray) -> DataFrame:
+    nothing = np.full(len(stack.regions), np.nan)
     return stacked(
         [
             long_table(
@@ -118,12 +132,14 @@ def _tests(stack: Stack, comparison: Comparison, relation: Relation, changes: Ch
     )
 
 
-def _groups(stack: Stack, comparison: Comparison, squared: NDArray) -> DataFrame:
+def _groups(stack: Stack, comparison: Comparison, squared: MatrixStack) -> DataFrame:
     tables = []
     for name, members in comparison.groups.items():
-        vectors = correlation_vectors(squared[members])
-        counts = vectors.any(axis=2).sum(axis=0)
-        between = (vectors.sum(axis=0) ** 2).sum(axis=1) - counts
+        counts, between = np.zeros(len(stack.regions), int), np.zeros(len(stack.regions))
+        for part in region_pieces(squared.shape):
+            vectors = correlation_vectors(squared[members, part])
+            counts[part] = vectors.any(axis=2).sum(axis=0)
+            between[part] = (vectors.sum(axis=0) ** 2).sum(axis=1) - counts[part]
         tables.append(
             long_table(
                 crossed(variable=[comparison.variable], group=[name], region=stack.regions),
@@ -161,7 +177,7 @@ def _matrices(stack: Stack, comparison: Comparison, listed: NDArray) -> DataFram
 
 
 def _coordinates(
-    stack: Stack, comparison: Comparison, squared: NDArray, pooled: NDArray, listed: NDArray
+    stack: Stack, comparison: Comparison, squared: MatrixStack, pooled: NDArray, listed: NDArray
 ) -> DataFrame:
     """Everyone's compromise, which has no group; then each group's, turned to face it."""
     regions, conditions = [stack.regions[r] for r in listed], stack.shared_conditions
@@ -191,17 +207,34 @@ def _own_space(matrices: NDArray, like: NDArray) -> NDArray:
     return points @ left @ right
 
 
-def _pairs(stack: Stack, comparison: Comparison, changes: Changes, listed: NDArray) -> DataFrame:
+def _pairs(stack: Stack, comparison: Comparison, family: Family, listed: NDArray) -> DataFrame:
     """Every pair of the listed regions, and as many of the others' significant ones as fit."""
-    p_corrected = changes.test.p_corrected.copy()
-    p_corrected[listed] = np.nan
-    elsewhere = np.flatnonzero(p_corrected <= ALPHA)
-    strongest = np.argsort(p_corrected.ravel()[elsewhere], kind="stable")[: MOST_ROWS // 2]
-    kept = np.zeros(p_corrected.shape, bool)
-    kept[listed] = True
-    kept.flat[elsewhere[strongest]] = True
-    labels = {"variable": comparison.variable} | _pair_labels(stack, *np.nonzero(kept))
-    return _changes(labels, comparison, changes, kept)
+    is_listed = np.isin(np.arange(len(stack.regions)), listed)
+    regions, places = _strongest_pairs(family, among=~is_listed)
+    tables = []
+    for part in family.pieces():
+        kept = np.repeat(is_listed[part, None], family.n_features, axis=1)
+        here = (regions >= part.start) & (regions < part.stop)
+        kept[regions[here] - part.start, places[here]] = True
+        if kept.any():
+            rows, columns = np.nonzero(kept)
+            labels = _pair_labels(stack, part.start + rows, columns)
+            labels = {"variable": comparison.variable} | labels
+            tables.append(_changes(labels, comparison, family.changes(part), kept))
+    return stacked(tables)
+
+
+def _strongest_pairs(family: Family, among: NDArray) -> tuple[NDArray, NDArray]:
+    """The regions and places of the most significant pairs. Of equals, the earlier ones stay."""
+    p_values, positions = np.zeros(0), np.zeros(0, int)
+    for part in family.pieces():
+        p_corrected = family.changes(part).test.p_corrected
+        found = np.flatnonzero((p_corrected <= ALPHA) & among[part, None])
+        p_values = np.append(p_values, p_corrected.flat[found])
+        positions = np.append(positions, part.start * family.n_features + found)
+        strongest = np.argsort(p_values, kind="stable")[: MOST_ROWS // 2]
+        p_values, positions = p_values[strongest], positions[strongest]
+    return np.divmod(positions, family.n_features)
 
 
 def _changes(labels: Table, comparison: Comparison, changes: Changes, kept: NDArray) -> DataFrame:

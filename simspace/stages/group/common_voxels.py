@@ -1,12 +1,13 @@
 """Cross-products of patterns over the grey-matter voxels that everyone has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simspace.errors import DataError
 from simspace.io import archive
+from simspace.lazy_matrices import MatrixStack, empty_matrices
 from simspace.methods.statis.compromise import cross_products
 from simspace.settings import Settings
 from simspace.values import ConditionPatterns, Stack
@@ -14,25 +15,38 @@ from simspace.values import ConditionPatterns, Stack
 _USUAL_GREY = 0.5
 
 
-def pattern_products(stack: Stack, files: Sequence[str], settings: Settings) -> tuple[NDArray, str]:
+def pattern_products(
+    stack: Stack, files: Sequence[str], settings: Settings
+) -> tuple[MatrixStack, str]:
     """Participants x regions x conditions x conditions, and a note on the voxels behind them.
 
     Only one participant's patterns are in memory at a time.
     """
     paths, common = _common_locations(stack, files, settings)
-    products = np.full(stack.of_shared().shape, np.nan)
+    n = len(stack.shared)
+    products = empty_matrices((len(stack.participants), len(stack.regions), n, n))
     for g, participant in enumerate(stack.participants):
-        own = archive.load(paths[participant], ConditionPatterns)
-        rows = [own.conditions.index(condition) for condition in stack.shared_conditions]
-        usable = _grey(own, settings) if common is None else common[own.locations]
-        for region, members in zip(own.regions.names, own.regions.members()):
-            columns = np.searchsorted(own.locations, members)
-            if len(columns := columns[usable[columns]]):
-                means = own.means[np.ix_(columns, rows)]
-                products[g, stack.regions.index(region)] = cross_products(means.T)
+        products[g] = np.nan
+        for region, matrix in _own_products(paths[participant], stack, common, settings):
+            products[g, stack.regions.index(region)] = matrix
     if common is None:
         return products, "The images are not on one grid, so STATIS used each person's own voxels."
     return products, f"STATIS used the {common.sum()} voxels that everyone has."
+
+
+def _own_products(
+    path: str, stack: Stack, common: NDArray | None, settings: Settings
+) -> Iterator[tuple[str, NDArray]]:
+    """Of each region that has voxels in which the conditions differ."""
+    own = archive.load(path, ConditionPatterns)
+    rows = [own.conditions.index(condition) for condition in stack.shared_conditions]
+    usable = _grey(own, settings) if common is None else common[own.locations]
+    for region, members in zip(own.regions.names, own.regions.members()):
+        columns = np.searchsorted(own.locations, members)
+        if len(columns := columns[usable[columns]]):
+            matrix = cross_products(own.means[np.ix_(columns, rows)].T)
+            if matrix.any():
+                yield region, matrix
 
 
 def _common_locations(

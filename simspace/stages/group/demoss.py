@@ -222,7 +222,7 @@ def _with_models(result: DemossResult, task: _Task, models: dict[str, NDArray]) 
         scores = score(task.matrices, decoded, request, n_permutations, against_model=True)
         if stack.noise is not None and n_permutations:
             fit = correlation_test(
-                stack.complete(),
+                stack.of_shared(),
                 model[np.ix_(shared, shared)],
                 n_permutations=n_permutations,
                 seed=request.seed,

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pandas import DataFrame
 
 from simspace.io.results import Mapped, archived, table
+from simspace.lazy_matrices import each_matrix, selected
 from simspace.methods.differences import compare_regions, session_reliability
 from simspace.settings import POOLED_REGIONS, Settings
 from simspace.stages.group.between_people import compare_people
@@ -66,7 +67,7 @@ def find_differences(
         return DifferencesResult(DifferencesSummary(notes=tuple(notes)))
     by_variable = [compare_people(stack, each, settings, n_threads) for each in comparisons]
     notes += [note for found in by_variable for note in found.notes]
-    sessions, reliability = _between_sessions(stack, settings)
+    sessions, reliability = _between_sessions(stack, settings, n_threads)
     summary, region_pairs = _between_regions(stack, settings, n_threads)
     return DifferencesResult(
         summary=replace(summary, notes=tuple(notes)),
@@ -82,13 +83,16 @@ def find_differences(
     )
 
 
-def _between_sessions(stack: Stack, settings: Settings) -> tuple[DataFrame, DataFrame]:
+def _between_sessions(
+    stack: Stack, settings: Settings, n_threads: int | None
+) -> tuple[DataFrame, DataFrame]:
     """Each participant's table, and the group's."""
     if not len(stack.sessions):
         return DataFrame(), DataFrame()
-    odd, even = stack.complete(stack.sessions[...])
+    sessions = each_matrix(stack.complete, stack.sessions)
+    odd, even = selected(sessions, 0), selected(sessions, 1)
     effect = session_reliability(
-        odd, even, settings.n_permutations, settings.random_seed, stack.noise
+        odd, even, settings.n_permutations, settings.random_seed, stack.noise, n_threads
     )
     people = long_table(
         crossed(participant_id=stack.participants, region=stack.regions), correlation=effect.size

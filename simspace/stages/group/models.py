@@ -45,7 +45,7 @@ def fit_models(stack: Stack, settings: Settings, n_threads: int | None = None) -
         return ModelsResult(Notes((f"No model comparison: {reason}.",)))
     if not (models := read_models(settings, stack.descriptions, stack.shared_conditions)):
         return ModelsResult(Notes())
-    names, matrices = list(models), stack.complete()
+    names, matrices = list(models), stack.of_shared()
     found = compare_models(
         matrices,
         models.values(),

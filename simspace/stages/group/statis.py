@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pandas import DataFrame
 
 from simspace.io.results import Mapped, archived, table
-from simspace.lazy_matrices import MatrixStack, each_matrix
+from simspace.lazy_matrices import each_matrix
 from simspace.methods.inference import ALPHA, Significance, untested
 from simspace.methods.parallel import Progress, in_parallel
 from simspace.methods.statis.agreement import (
@@ -149,8 +149,7 @@ def find_compromises(
     notes = []
     from_patterns = settings.statis == "patterns" and not settings.unlabelled
     if from_patterns:
-        of_patterns, note = pattern_products(stack, pattern_files, settings)
-        products: MatrixStack = _without_flat(of_patterns)
+        products, note = pattern_products(stack, pattern_files, settings)
         notes.append(note)
     else:
         products = each_matrix(_products, stack.of_shared(squared=True))
@@ -235,11 +234,8 @@ def _to_keep(result: Compromise, is_featured: bool) -> Compromise:
 
 
 def _products(squared: NDArray) -> NDArray:
-    return _without_flat(scalar_products(squared))
-
-
-def _without_flat(products: NDArray) -> NDArray:
     """Conditions that do not differ at all are no data."""
+    products = scalar_products(squared)
     products[~((products > 0) | (products < 0)).any(axis=(-2, -1))] = np.nan
     return products
 

@@ -6,6 +6,7 @@ import numpy as np
 from pandas import DataFrame
 
 from simspace.errors import DataError
+from simspace.lazy_matrices import empty_matrices
 from simspace.methods.checks import is_constant
 from simspace.methods.consensus import align
 from simspace.settings import Settings
@@ -34,17 +35,18 @@ def aligned(
     stack: Stack, own_labels: OwnLabels, settings: Settings, n_threads: int | None
 ) -> tuple[Stack, DataFrame]:
     """The stack in each region's consensus order, and where each condition went."""
-    matrices = np.array(stack.dissimilarities[...])
+    matrices = empty_matrices(stack.dissimilarities.shape)
     places = np.full(matrices.shape[:3], -1)
     correlations = np.full(matrices.shape[:2], np.nan)
     for r in range(len(stack.regions)):
-        whole = np.isfinite(matrices[:, r]).all(axis=(1, 2))
-        who = np.flatnonzero(whole & ~is_constant(matrices[:, r]))
+        own = stack.dissimilarities[:, r].copy()
+        who = np.flatnonzero(np.isfinite(own).all(axis=(1, 2)) & ~is_constant(own))
         if len(who) > 1:
-            found = align(matrices[who, r], settings.random_seed, settings.search_effort, n_threads)
-            matrices[who, r] = found.aligned
+            found = align(own[who], settings.random_seed, settings.search_effort, n_threads)
+            own[who] = found.aligned
             places[who, r] = found.permutations
             correlations[who, r] = found.correlations
+        matrices[:, r] = own
     labels = np.array([own_labels[participant] for participant in stack.participants], object)
     table = long_table(
         crossed(
