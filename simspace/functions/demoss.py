@@ -117,7 +117,7 @@ def demoss(
         model=model,
         classes=classes,
         top_k=top_k,
-        anchors=conditions.positions(anchors, "The anchors"),
+        anchors=conditions.positions(() if anchors is None else anchors, "The anchors"),
         overlap=overlap,
         allow_missing=allow_missing,
         effort=effort,
@@ -255,7 +255,10 @@ def match(
     owners = ["The unlabelled matrix", "The reference matrix"]
     ours, theirs = map(one_matrix, (unlabelled, reference), owners)
     check_one_kind([ours.values, theirs.values], owners)
-    known = dict({} if anchors is None else anchors)
+    try:
+        known = dict({} if anchors is None else anchors)
+    except (TypeError, ValueError):
+        raise DataError("Give the anchors as a dict from items to the reference's items.") from None
     items = ours.rows.positions(known, "The anchors")
     partners = theirs.rows.positions(known.values(), "The anchors")
     found = matching.match(

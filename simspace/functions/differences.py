@@ -183,6 +183,8 @@ def compare_regions(
     """
     group = regional_group_of(matrices)
     check_one_kind(group.values, owners_in(group))
+    if group.values.ndim != 4:
+        raise DataError("There is one matrix for each participant. Give one for each region.")
     covariance = noise_in(noise, group.conditions, group.values.shape[-1])
     found = method.compare_regions(group.values, n_permutations, seed, n_threads, covariance)
     return replace(found, labels=group.labels)

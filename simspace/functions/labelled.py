@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError
 from simspace.methods.labels import UNLABELLED, Labels, Names
+from simspace.wording import near_names
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -54,9 +55,9 @@ class LabelledArray(np.ndarray):
         if return_scalar:
             return plain[()]
         is_elementwise = context is not None and context[0].signature is None
-        return (
-            self.of(plain, self.labels) if is_elementwise and plain.shape == self.shape else plain
-        )
+        if is_elementwise and plain.shape == self.shape:
+            return self.of(plain, self.labels)
+        return plain
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self.copy()
@@ -92,5 +93,8 @@ class Distances(LabelledArray):
         if regions is None or not isinstance(key, str | int | np.integer):
             return np.asarray(self)[key]
         if isinstance(key, str):
-            key = {str(name): place for place, name in enumerate(regions)}[key]
+            names = list(map(str, regions))
+            if key not in names:
+                raise KeyError(f"There is no region {key!r}. {near_names(key, names)}")
+            key = names.index(key)
         return self.of(np.asarray(self)[key], Labels(self.labels.conditions))

@@ -206,6 +206,8 @@ def searchlight_contrasts(
     table = one_participant(patterns, spheres)
     _, rows = by_row(patterns, [table], conditions=conditions, runs=runs)
     theories, labels = _models(models, rows["conditions"])
+    if theories is None:
+        raise DataError("Give at least one model. For plain distances, use searchlight_distances.")
     found = searchlight.searchlight_contrasts(
         table.values, rows["conditions"], spheres, rows["runs"], theories, measure, n_threads
     )
@@ -252,7 +254,7 @@ def searchlight_group(
 
     References
     ----------
-    Shinkareva, Malave, Just and Mitchell (2012). Exploring commonalities across participants in
+    Shinkareva, Malave, Just and Mitchell (2011). Exploring commonalities across participants in
     the neural representation of objects. Human Brain Mapping, 33, 1375-1383.
 
     Raizada and Connolly (2012). What makes different people's representations alike: neural

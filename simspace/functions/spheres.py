@@ -1,6 +1,7 @@
 """Searchlight neighbourhoods, from arrays, images or meshes."""
 
-from os import PathLike
+from numbers import Real
+from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,10 @@ def spheres_in_volume(mask: Any, affine: Any = None, radius: float | None = None
     inside = np.nan_to_num(checked_numbers(mask, "The mask")) != 0
     if inside.ndim != 3 or np.shape(affine) != (4, 4):
         raise DataError("Give a mask of three axes and its 4 x 4 affine, or the mask as an image.")
-    return MaskSpheres(Grid(inside, checked_numbers(affine, "The affine")), radius)
+    affine = checked_numbers(affine, "The affine")
+    if not np.isfinite(affine).all() or not np.linalg.det(affine[:3, :3]):
+        raise DataError("The affine gives the voxels no size. Give that of the mask's image.")
+    return MaskSpheres(Grid(inside, affine), radius)
 
 
 def spheres_on_surface(
@@ -140,9 +144,9 @@ def _with_radius(second: Any, radius: Any) -> tuple[Any, float]:
     """After an image or a mesh, the second argument may be the radius."""
     if radius is None and np.isscalar(second):
         second, radius = None, second
-    if radius is None:
+    if not isinstance(radius, Real):
         raise DataError("Give the spheres a radius, in millimetres.")
-    return second, radius
+    return second, float(radius)
 
 
 def _mesh(mesh: Any) -> tuple[Any, Any]:
@@ -150,7 +154,11 @@ def _mesh(mesh: Any) -> tuple[Any, Any]:
     if isinstance(mesh, str | PathLike):
         from nilearn.surface import load_surf_mesh
 
-        mesh = load_surf_mesh(mesh)
+        from simspace.io.files import existing
+        from simspace.io.images import reading
+
+        with reading(fspath(mesh)):
+            mesh = load_surf_mesh(existing(fspath(mesh)))
     parts = list(mesh.parts.values()) if hasattr(mesh, "parts") else [mesh]
     if not all(hasattr(part, "faces") for part in parts):
         raise DataError("Give the coordinates and the faces, or a nilearn mesh, or its file.")

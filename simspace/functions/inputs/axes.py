@@ -82,9 +82,9 @@ class Axis:
         other.check_distinct()
         return np.array([place_of[key] for key in self.keys])
 
-    def positions(self, wanted: Iterable[Any], what: str) -> list[Any]:
+    def positions(self, wanted: Any, what: str) -> list[Any]:
         """Text is looked up among the labels. Integers are positions already."""
-        items = [wanted] if isinstance(wanted, str) else list(wanted)
+        items = [wanted] if np.isscalar(wanted) else list(wanted)
         if not items:
             return items
         place_of = {key: place for place, key in enumerate(self.keys)}

@@ -1,6 +1,5 @@
 """Refusing similarities where distances are needed, and a mix where either would do."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +8,17 @@ from numpy.typing import NDArray
 from simspace.errors import DataError
 from simspace.functions.inputs.axes import titles
 from simspace.functions.inputs.matrices import Group, is_symmetric
+from simspace.methods.similarity.sampling import evenly_spaced
 from simspace.methods.symmetric import pairs
 from simspace.stages.matrix_kinds import may_be_correlations
 
 _ZERO_WITHIN = 1e-6
 """As a share of the largest entry: the rounding of single precision."""
-_TELLING_ALONE, _TELLING_TOGETHER = 20, 8
+_TELLING_ALONE, _TELLING_TOGETHER = 20, 5
 """Conditions from which distances are seldom like correlations: in one matrix, or a group."""
 _FEWEST_TOGETHER = 3
+_MOST_PEOPLE, _MANY_REGIONS = 0.75, 0.25
+_REGIONS_SAMPLED = 16
 
 
 def check_distances(matrices: NDArray, owners: Sequence[str], holds_distances: bool) -> None:
@@ -26,37 +28,32 @@ def check_distances(matrices: NDArray, owners: Sequence[str], holds_distances: b
             f"{owners[similar[0]]} holds similarities: its diagonal is higher than the rest. Give "
             "dissimilarities, such as 1 - r."
         )
-    if not holds_distances:
-        _check_cleared_diagonal(matrices, owners[0])
+    if not holds_distances and _lack_only_the_diagonal(matrices):
+        raise DataError(
+            f"{owners[0]} has an empty diagonal, but is otherwise like correlations, which would "
+            "reverse the result. For correlations, give 1 - r with a zero diagonal. For distances, "
+            "give each matrix condensed: scipy.spatial.distance.squareform(matrix, checks=False)."
+        )
 
 
-def _check_cleared_diagonal(matrices: NDArray, owner: str) -> None:
-    """Any matrix without a negative entry may hold true distances, so it is never refused.
+def _lack_only_the_diagonal(matrices: NDArray) -> bool:
+    """Whether they are like correlations in many regions. One without signal shows nothing."""
+    n = matrices.shape[-1]
+    if n < (_TELLING_TOGETHER if len(matrices) >= _FEWEST_TOGETHER else _TELLING_ALONE):
+        return False
+    stack = matrices[:, None] if matrices.ndim == 3 else matrices
+    regions = range(stack.shape[1])[evenly_spaced(stack.shape[1], _REGIONS_SAMPLED)]
+    n_alike = sum(_are_like_correlations(stack[:, region]) for region in regions)
+    return n_alike >= _MANY_REGIONS * len(regions)
 
-    Cross-validated ones do have such entries, but their noise shrinks in the group's mean.
-    """
-    n, is_group = matrices.shape[-1], len(matrices) >= _FEWEST_TOGETHER
-    if n < (_TELLING_TOGETHER if is_group else _TELLING_ALONE):
-        return
-    count, total, has_negative = 0, np.zeros((n, n)), False
-    for matrix in matrices.reshape(-1, n, n):
-        hollow = np.where(np.eye(n, dtype=bool), 0.0, matrix)
-        if not np.isfinite(hollow).all():
-            continue
-        if not may_be_correlations(hollow):
-            return
-        count, total = count + 1, total + hollow
-        has_negative |= hollow.min() < -_ZERO_WITHIN
-    if not count or not may_be_correlations(total / count):
-        return
-    doubt = (
-        f"{owner} has an empty diagonal, but is otherwise like correlations. If so, give 1 - r, "
-        "with a zero diagonal. If these are distances, say so by giving them condensed, with "
-        "scipy.spatial.distance.squareform."
-    )
-    if is_group and has_negative:
-        raise DataError(doubt)
-    warnings.warn(f"{doubt} They were taken to be distances.", stacklevel=2)
+
+def _are_like_correlations(matrices: NDArray) -> bool:
+    """One matrix may look so by chance, so their mean must, and most of them."""
+    hollow = np.where(np.eye(matrices.shape[-1], dtype=bool), 0.0, matrices)
+    whole = hollow[np.isfinite(hollow).all(axis=(1, 2))]
+    if not len(whole) or not may_be_correlations(whole.mean(axis=0)):
+        return False
+    return sum(map(may_be_correlations, whole)) >= _MOST_PEOPLE * len(whole)
 
 
 def check_group_distances(group: Group) -> None:

@@ -24,6 +24,7 @@ from simspace.methods.checks import checked_labels, checked_numbers
 from simspace.methods.labels import Labels
 
 _NEEDED = ("conditions", "labels")
+"""The descriptions of rows that may not be None."""
 
 
 @dataclass(frozen=True)
@@ -201,6 +202,6 @@ def _picked(region: Any, owner: str, columns: Axis) -> Any:
         return numbers
     if columns.names and len(numbers) == len(columns.names) and np.isin(numbers, (0, 1)).all():
         return numbers[columns.places_in(axis)]
-    return (
-        columns.positions(numbers.tolist(), owner) if columns.labels and numbers.size else numbers
-    )
+    if columns.labels and numbers.size:
+        return columns.positions(numbers.tolist(), owner)
+    return numbers

@@ -245,19 +245,37 @@ def test_cross_validated_distances_of_pure_noise_pass_as_distances(rng):
         assert np.isfinite(simspace.distatis(np.array(people)).quality)
 
 
-@pytest.mark.filterwarnings("ignore:.*like correlations")
-@pytest.mark.parametrize("n", [8, 12])
-def test_true_distances_of_a_narrow_range_are_never_refused(rng, n):
-    for _ in range(25):
-        shared = rng.random(n * (n - 1) // 2)
-        given = [squareform(0.1 + 0.4 * shared + 0.1 * rng.random(len(shared))) for _ in range(4)]
-        expected = simspace.distatis([squareform(own) for own in given], n_permutations=0)
-        assert simspace.distatis(given, n_permutations=0).quality == expected.quality
+def correlations(rng, n_conditions, signal):
+    """Of six people, whose patterns have so much in common that no correlation is negative."""
+    points = signal * rng.normal(size=(n_conditions, 3))
+    common, noise = 4 * rng.normal(size=(6, 1, 200)), rng.normal(size=(6, n_conditions, 200))
+    patterns = points @ rng.normal(size=(6, 3, 200)) + common + noise
+    return np.array([np.corrcoef(own) for own in patterns])
 
 
-def test_positive_correlations_without_a_diagonal_are_warned_of(rng):
-    points = rng.normal(size=(12, 3))
-    patterns = [points @ rng.normal(size=(3, 200)) + 4 * rng.normal(size=200) for _ in range(4)]
-    given = [np.corrcoef(own) * (1 - np.eye(12)) for own in patterns]
-    with pytest.warns(UserWarning, match="like correlations"):
-        simspace.distatis(given, n_permutations=0)
+@pytest.mark.parametrize("n_conditions", [5, 8, 20])
+@pytest.mark.parametrize("signal", [0, 1])
+def test_small_correlation_distances_pass_as_distances(rng, n_conditions, signal):
+    for _ in range(10):
+        assert np.isfinite(simspace.distatis(1 - correlations(rng, n_conditions, signal)).quality)
+
+
+def test_positive_correlations_without_a_diagonal_are_refused_unless_condensed(rng):
+    cleared = 1 - np.eye(20)
+    given, noise = correlations(rng, 20, 1) * cleared, correlations(rng, 20, 0) * cleared
+    assert given.min() == 0
+    for call in (
+        lambda: simspace.distatis(given),
+        lambda: simspace.compare_models(np.stack([noise, given], axis=1), cleared - given[0]),
+        lambda: simspace.compare_models(cleared - given, given[0]),
+    ):
+        with pytest.raises(DataError, match="like correlations"):
+            call()
+    assert simspace.distatis([squareform(own, checks=False) for own in given]).quality > 0
+
+
+def test_slips_in_a_call_are_explained(stack):
+    with pytest.raises(DataError, match="one for each region"):
+        simspace.compare_regions(stack[:, 0])
+    with pytest.raises(DataError, match="anchors as a dict"):
+        simspace.match(stack[0, 0], stack[1, 0], anchors=[0, 1])
