@@ -1,6 +1,7 @@
 """The table that lists patterns estimated by another program."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from simspace.io.tables import NO_NUMBER, Sheet, is_missing, read_sheet
 
 _PARTICIPANT = re.compile(r"(?:sub-)?(\w[\w+-]{0,63})", re.IGNORECASE)
 """A label names folders, files and Slurm tasks."""
+_ENTITIES = {"session": "ses", "run": "run"}
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,12 @@ class BetasTable:
         if not found:
             raise DataError(f"{sheet.path} lists no patterns for {participant}.")
         return list(found.values())
+
+
+def in_one_spelling(column: str, cells: Iterable[str]) -> list[str]:
+    """A column's cells or a filter's values, with sessions and runs as `Beta` has them."""
+    entity = _ENTITIES.get(column.casefold())
+    return [entity_key(cell, entity) if entity else cell for cell in cells]
 
 
 def entity_key(cell: str, entity: str) -> str:
