@@ -22,7 +22,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from simspace.errors import DataError
-from simspace.io.files import atomic, existing
+from simspace.io.files import atomic, check_array_bytes, damaged_arrays, existing
 from simspace.io.migrations import from_format_1
 from simspace.lazy_matrices import PIECE_BYTES, LazyMatrices, StoredMatrices, is_large
 from simspace.limits import MAX_ARRAY_BYTES
@@ -37,6 +37,7 @@ _COLUMNS_AT_ONCE = 256
 _NAME_LENGTHS_AT = 26
 """Where a zip member's header gives the lengths of the two fields that precede its data."""
 _ARRAY = {"stored": "array"}
+"""In the JSON, it precedes the name of an array."""
 Value = TypeVar("Value")
 
 
@@ -99,12 +100,12 @@ def holds(path: str | Path, kind: type) -> bool:
 
 @contextmanager
 def opened(path: str | Path) -> Iterator[Any]:
+    """Only compressed arrays have a limit here, since our own stacks are read in pieces."""
     try:
         archive: Any
         with existing(path).open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
             packed = (member for member in archive.zip.infolist() if member.compress_type)
-            if sum(member.file_size for member in packed) > MAX_ARRAY_BYTES:
-                raise DataError(f"{path} unpacks to over {MAX_ARRAY_BYTES // 10**9} GB, the limit.")
+            check_array_bytes(path, sum(member.file_size for member in packed))
             yield archive
     except DataError:
         raise
@@ -113,10 +114,7 @@ def opened(path: str | Path) -> Iterator[Any]:
         n_values = math.prod(getattr(error, "shape", ()))
         if isinstance(error, MemoryError) and n_values <= MAX_ARRAY_BYTES:
             raise
-        raise DataError(
-            f"{path} is not a whole .npz file of plain arrays ({error}). Save numbers and text "
-            "again with numpy.savez; pickled objects are never read."
-        ) from None
+        raise damaged_arrays(path, error) from None
 
 
 class StoredRows:

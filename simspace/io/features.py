@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simspace.errors import DataError
-from simspace.io.files import existing
+from simspace.io.files import check_array_bytes, damaged_arrays, existing
 from simspace.io.matrices import Features, Matrices, read_condition_labels, read_model
-from simspace.limits import MAX_ARRAY_BYTES
 from simspace.wording import listing
 
 _ROUNDING = 1e-5
@@ -33,14 +32,10 @@ def read_array(path: str | PathLike) -> tuple[NDArray, tuple[str, ...] | None]:
     try:
         values = np.lib.format.open_memmap(existing(file), mode="r")
     except (ValueError, EOFError, OverflowError) as error:
-        raise DataError(
-            f"{path} is not a whole file of plain arrays ({error}). Save it again, as numbers; "
-            "pickled objects are never read."
-        ) from None
+        raise damaged_arrays(path, error) from None
     if values.dtype.kind not in "fiub" or not values.ndim or not values.size:
         raise DataError(f"{path} holds no array of real numbers. Save one with numpy.save.")
-    if values.nbytes > MAX_ARRAY_BYTES:
-        raise DataError(f"{path} is over {MAX_ARRAY_BYTES // 10**9} GB, the limit. Pool its units.")
+    check_array_bytes(path, values.nbytes)
     listed = row_labels_file(file)
     if not listed.exists():
         return np.asarray(values), None

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from simspace.errors import DataError, MissingInputError
-from simspace.limits import MAX_TABLE_BYTES
+from simspace.limits import MAX_ARRAY_BYTES, MAX_TABLE_BYTES
 
 _HASHED_WHOLE = 8 * 2**20
 """Bytes up to which reading a whole file takes no noticeable time."""
@@ -64,6 +64,21 @@ def read_text(path: str | Path) -> str:
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise DataError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def check_array_bytes(path: str | os.PathLike, n_bytes: int) -> None:
+    if n_bytes > MAX_ARRAY_BYTES:
+        raise DataError(
+            f"{path} holds over {MAX_ARRAY_BYTES // 10**9} GB of arrays, the limit. Save a file "
+            "for each participant, or fewer regions or features."
+        )
+
+
+def damaged_arrays(path: str | os.PathLike, error: Exception) -> DataError:
+    return DataError(
+        f"{path} is not a whole file of plain arrays ({error}). Save it again, as numbers and "
+        "text; pickled objects are never read."
+    )
 
 
 def read_json(path: str | Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from simspace.errors import DataError, is_out_of_memory
 from simspace.io.archive import opened
-from simspace.io.files import existing, read_text
+from simspace.io.files import check_array_bytes, damaged_arrays, existing, read_text
 from simspace.io.spellings import check_spellings
 from simspace.io.tables import (
     as_number,
@@ -23,7 +23,7 @@ from simspace.io.tables import (
     read_sheet,
     rectangular,
 )
-from simspace.limits import MAX_CONDITIONS
+from simspace.limits import MAX_CONDITIONS, MAX_STACK_BYTES
 from simspace.wording import listing
 
 _LABEL_KEYS = ("conditions", "labels")
@@ -53,27 +53,24 @@ class Features:
 
 def read_matrices(path: str | Path, labels: tuple[str, ...] = ()) -> Matrices:
     """`labels` name the conditions of a file that does not."""
-    found = read_model(path)
+    found = _as_stored(path, as_features=False)
     if isinstance(found, Features):
         raise DataError(
             f"{path} is not a square matrix with the same labels on its rows and columns. Check "
             "the header and the first column; a triangle needs labels on both, or on its columns."
         )
     n = found.values.shape[-1]
+    _check_count(n, path)
     conditions = found.conditions or labels or tuple(str(i + 1) for i in range(n))
     if len(conditions) != n:
         raise DataError(f"{path} has {n} conditions, but there are {len(conditions)} labels.")
-    return replace(found, conditions=_distinct(conditions, path))
+    return replace(_in_double_precision(found, path), conditions=_distinct(conditions, path))
 
 
 def read_model(path: str | Path, as_features: bool = False) -> Matrices | Features:
     """Matrices, or a table with a row for each condition and features as its columns."""
-    suffix = existing(path).suffix.casefold()
-    if suffix in (".xlsx", ".xls", ".ods", ".pkl", ".pickle"):
-        raise DataError(f"{path}: save it as TSV, CSV, .npz, .npy or .mat.")
-    if suffix not in (".npz", ".npy", ".mat"):
-        return _from_table(path, as_features)
-    return _from_arrays(_variables(Path(path), suffix), path)
+    found = _as_stored(path, as_features)
+    return found if isinstance(found, Features) else _in_double_precision(found, path)
 
 
 def read_condition_labels(path: str | Path) -> tuple[str, ...]:
@@ -84,6 +81,29 @@ def read_condition_labels(path: str | Path) -> tuple[str, ...]:
         lines = [row[0] for row in (sheet.header, *sheet.rows)] if sheet.rows else sheet.header
     headed = lines and _heads_labels(lines[0])
     return tuple(lines[1:] if headed else lines)
+
+
+def _as_stored(path: str | Path, as_features: bool) -> Matrices | Features:
+    suffix = existing(path).suffix.casefold()
+    if suffix in (".xlsx", ".xls", ".ods", ".pkl", ".pickle"):
+        raise DataError(f"{path}: save it as TSV, CSV, .npz, .npy or .mat.")
+    if suffix not in (".npz", ".npy", ".mat"):
+        return _from_table(path, as_features)
+    return _from_arrays(_variables(Path(path), suffix), path)
+
+
+def _check_count(n_conditions: int, path: str | Path) -> None:
+    if n_conditions > MAX_CONDITIONS:
+        raise DataError(f"{path} has {n_conditions} conditions; the limit is {MAX_CONDITIONS}.")
+
+
+def _in_double_precision(found: Matrices, path: str | Path) -> Matrices:
+    if found.values.size * np.dtype(np.float64).itemsize > MAX_STACK_BYTES:
+        raise DataError(
+            f"{path} would take over {MAX_STACK_BYTES // 10**9} GB at 8 bytes an entry, the limit. "
+            "Use fewer regions or conditions."
+        )
+    return replace(found, values=found.values.astype(np.float64))
 
 
 def _from_arrays(variables: dict[str, NDArray], path: str | Path) -> Matrices:
@@ -97,7 +117,7 @@ def _from_arrays(variables: dict[str, NDArray], path: str | Path) -> Matrices:
             f"{path} must hold one array of square matrices, or one called 'matrices'; it has "
             f"{', '.join(f'{k} {v.shape}' for k, v in variables.items())}."
         )
-    values = numeric.get("matrices", next(iter(numeric.values()))).astype(np.float64)
+    values = numeric.get("matrices", next(iter(numeric.values())))
     values = np.moveaxis(values, _square_axes(values), (-2, -1))
     conditions = next((_names(variables[k]) for k in _LABEL_KEYS if k in variables), ())
     participants, regions = (_names(variables.get(k, [])) for k in ("participants", "regions"))
@@ -159,8 +179,7 @@ def _grid(path: str | Path) -> tuple[list[list[str]], list[int]]:
     header, body, lines = rows[start], rows[start + 1 :], lines[start:]
     if not body:
         raise DataError(f"{path} has no rows of numbers under its header.")
-    if len(body) > MAX_CONDITIONS:
-        raise DataError(f"{path} has {len(body)} conditions; the limit is {MAX_CONDITIONS}.")
+    _check_count(len(body), path)
     if len(header) > 2 or not is_number(header[-1]):  # or else a triangle starts here
         if all(len(row) == len(header) + 1 and row[-1] for row in body):
             header = ["", *header]  # R leaves the corner out above row names
@@ -258,6 +277,7 @@ def _bare(header: list[str], rows: list[list[str]]) -> bool:
 
 
 def _variables(path: Path, suffix: str) -> dict[str, NDArray]:
+    check_array_bytes(path, path.stat().st_size)
     if suffix == ".npz":
         with opened(path) as archive:
             return dict(archive)
@@ -272,10 +292,7 @@ def _variables(path: Path, suffix: str) -> dict[str, NDArray]:
     except Exception as error:  # both readers raise many kinds on a damaged file
         if is_out_of_memory(error):
             raise
-        raise DataError(
-            f"{path} is not a whole file of plain arrays ({error}). Save it again, as numbers; "
-            "pickled objects are never read."
-        ) from None
+        raise damaged_arrays(path, error) from None
     return {name: np.asarray(value) for name, value in found.items() if not name.startswith("__")}
 
 

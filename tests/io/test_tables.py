@@ -5,10 +5,11 @@ import pytest
 from scipy.io import savemat
 
 from simspace.errors import DataError
+from simspace.io import archive, files
 from simspace.io.confounds import read_confounds
 from simspace.io.events import read_events
 from simspace.io.labels import read_labels
-from simspace.io.matrices import read_matrices
+from simspace.io.matrices import Matrices, read_matrices
 from simspace.io.participants import ParticipantsTable
 
 SAVED = {
@@ -179,3 +180,22 @@ def test_an_empty_corner_does_not_turn_entries_into_labels(tmp_path):
     assert read_matrices(path).conditions == ("0.5", "0.7", "0.4")
     path.write_text(text.format(0.4, 0.5, 0.7))
     assert read_matrices(path).conditions == ("0.4", "0.5", "0.7")
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_users_archive_has_a_limit_that_our_own_lack(tmp_path, monkeypatch, save):
+    monkeypatch.setattr(files, "MAX_ARRAY_BYTES", 5000)
+    save(tmp_path / "theirs.npz", matrices=np.zeros((9, 9, 9)))
+    with pytest.raises(DataError, match=r"theirs.npz holds over .* the limit"):
+        read_matrices(tmp_path / "theirs.npz")
+    ours = archive.save(tmp_path / "ours.npz", Matrices(np.zeros((9, 1, 9, 9))))
+    assert archive.load(ours, Matrices).values.nbytes > 5000
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"), [((40_000, 40_000), "40000 conditions"), ((9000, 999, 999), "64 GB")]
+)
+def test_an_array_past_a_limit_is_refused_unread(tmp_path, shape, message):
+    np.lib.format.open_memmap(tmp_path / "sparse.npy", "w+", np.int8, shape)
+    with pytest.raises(DataError, match=message):
+        read_matrices(tmp_path / "sparse.npy")
