@@ -20,7 +20,8 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def in_words(terms: Sequence[str]) -> str:
-    """
+    """All of them, with "and" before the last.
+
     >>> in_words(["a"]), in_words(["a", "b", "c"])
     ('a', 'a, b and c')
     """
