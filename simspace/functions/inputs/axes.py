@@ -84,7 +84,7 @@ class Axis:
 
     def positions(self, wanted: Any, what: str) -> list[Any]:
         """Text is looked up among the labels. Integers are positions already."""
-        items = [wanted] if np.isscalar(wanted) else list(wanted)
+        items: list[Any] = [wanted] if np.isscalar(wanted) else list(wanted)
         if not items:
             return items
         place_of = {key: place for place, key in enumerate(self.keys)}

@@ -16,8 +16,9 @@ _ZERO_WITHIN = 1e-6
 """As a share of the largest entry: the rounding of single precision."""
 _TELLING_ALONE, _TELLING_TOGETHER = 20, 5
 """Conditions from which distances are seldom like correlations: in one matrix, or a group."""
-_FEWEST_TOGETHER = 3
+_FEWEST_TOGETHER, _MANY_PEOPLE = 3, 6
 _MOST_PEOPLE, _MANY_REGIONS = 0.75, 0.25
+"""Shares of the participants, and of the regions that are sampled."""
 _REGIONS_SAMPLED = 16
 
 
@@ -48,9 +49,11 @@ def _lack_only_the_diagonal(matrices: NDArray) -> bool:
 
 
 def _are_like_correlations(matrices: NDArray) -> bool:
-    """One matrix may look so by chance, so their mean must, and most of them."""
+    """One may look so by chance. So all of many must, or else their mean and most of them."""
     hollow = np.where(np.eye(matrices.shape[-1], dtype=bool), 0.0, matrices)
     whole = hollow[np.isfinite(hollow).all(axis=(1, 2))]
+    if len(whole) >= _MANY_PEOPLE and all(map(may_be_correlations, whole)):
+        return True
     if not len(whole) or not may_be_correlations(whole.mean(axis=0)):
         return False
     return sum(map(may_be_correlations, whole)) >= _MOST_PEOPLE * len(whole)
