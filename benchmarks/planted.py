@@ -117,11 +117,23 @@ def evoked_signal(events, times, where=features, lag=0.0):
 
 
 def write_participant(
-    root, label, runs, rng, *, tr=2.0, gain=1.0, n_regions=4, where=features, noise=1.0, lag=0.0
+    root,
+    label,
+    runs,
+    rng,
+    *,
+    tr=2.0,
+    gain=1.0,
+    n_regions=4,
+    where=features,
+    noise=1.0,
+    lag=0.0,
+    drift=None,
 ):
     """Add one person to the study in `root`, which gets `atlas.nii`. `runs` are events tables.
 
-    Each person and region has the geometry in voxel patterns of its own.
+    Each person and region has the geometry in voxel patterns of its own. `drift(times)` gives
+    volumes x time courses, in noise deviations, that have the same voxel patterns in every run.
     """
     folder = root / f"sub-{label}" / "func"
     folder.mkdir(parents=True)
@@ -134,10 +146,12 @@ def write_participant(
     for number, events in enumerate(runs, 1):
         end = (events.onset.astype(float) + events.duration.astype(float)).max() + _TAIL
         times = np.arange(0, end, tr)
-        signal = evoked_signal(events, times, where, lag)
+        signal = gain * evoked_signal(events, times, where, lag)
+        if drift:
+            signal = np.column_stack([signal, drift(times)])
         if loadings is None:
             loadings = rng.normal(size=(signal.shape[1], n_regions, np.prod(PATCH)))
-        data = noise * source.run(len(times)) + gain * np.tensordot(signal, loadings, axes=1)
+        data = noise * source.run(len(times)) + np.tensordot(signal, loadings, axes=1)
         image = np.moveaxis(1000 + 10 * data, 0, -1).reshape(n_regions, *PATCH, -1)
         name = f"sub-{label}_task-planted_run-{number:02d}"
         nib.save(nib.Nifti1Image(image.astype(np.float32), AFFINE), folder / f"{name}_bold.nii")

@@ -15,6 +15,7 @@ MODULES = (
     "cross",
     "maps",
     "bold",
+    "drift",
     "movies",
     "across",
 )

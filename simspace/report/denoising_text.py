@@ -30,6 +30,8 @@ def _terms(settings: Settings, run: RunSummary, cite: Cite) -> str:
     estimator, terms = ESTIMATORS[settings.estimator], []
     if estimator.removes_trend:
         terms.append("a linear trend")
+    if run.trends:
+        terms += ["linear and quadratic trends", "an exponential decay from the start"]
     period = estimator.drift_period(settings)
     if run.cosines:
         terms.append("the cosine drift terms of the confounds table")

@@ -33,6 +33,8 @@ class RunSummary:
     """Of a movie: the seconds that were left out at the start, and half as many at the end."""
     trimmed: int = 0
     """The volumes that this cost, beside those that were excluded."""
+    trends: bool = False
+    """Whether a line, a parabola and a decay from the start were among the drift terms."""
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,11 @@ def test_a_run_too_short_for_a_cosine_was_not_filtered():
     assert "slower than 128 s" in denoising(replace(RUN, cosines=False, volumes=32))
 
 
+def test_trends_are_claimed_only_for_runs_that_had_them():
+    assert "quadratic trends, an exponential decay" in denoising(replace(RUN, trends=True))
+    assert "trend" not in denoising(RUN)
+
+
 def test_neither_nilearn_nor_a_constant_modulator_nor_a_classifier_is_credited(bids):
     for path in bids.glob("sub-01/func/*_events.tsv"):
         edit_table(path, lambda rows: rows.assign(level=1, rt=np.arange(len(rows)) % 3))

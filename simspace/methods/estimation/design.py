@@ -16,6 +16,8 @@ _LEAD = 24.0
 _RESPONSE_SECONDS = 32
 _DOUBLE_GAMMAS = {"spm": (6, 16, 1.0, 0.167), "glover": (6, 12, 0.9, 0.48)}
 """The delays of the peak and the undershoot, their dispersion, and the undershoot's share."""
+_SETTLING = 15.0
+"""Seconds. Beside a quadratic, this one decay stands in for any from about 10 s upwards."""
 
 
 def event_responses(onsets: NDArray, durations: NDArray, times: NDArray, hrf: str) -> Any:
@@ -95,3 +97,14 @@ def drifts(times: NDArray, cutoff: float, linear: bool) -> NDArray:
         cosines = (math.sqrt(2 / n) * np.cos(phases * (k + 1)) for k in range(count))
         columns += [np.interp(times, even, cosine) for cosine in cosines]
     return np.column_stack(columns)
+
+
+def trends(times: NDArray) -> NDArray:
+    """Volumes x a line, a parabola and a decay from the start.
+
+    Cosines are flat at both ends of a run, so they leave any drift that is not. Where every run
+    has that drift and one order, it would pass for a response to the first and last conditions.
+    """
+    elapsed = times - times[0]
+    line = 2 * elapsed / elapsed[-1] - 1
+    return np.column_stack([line, line**2, np.exp(-elapsed / _SETTLING)])

@@ -53,7 +53,7 @@ class PlannedRun:
         scan = replace(self.scan, kept=self.kept)
         basis = np.zeros((0, 0))
         if scan.kept.any():
-            usual = ESTIMATORS["glm"].nuisance(scan, settings)
+            usual = ESTIMATORS["glm"].drifts_and_confounds(scan, settings)
             basis = orthonormal(np.column_stack([usual, scan.times[scan.kept]]))
         if len(basis) - basis.shape[1] < _FEWEST_FREE:
             raise DataError(

@@ -40,6 +40,7 @@ class ModelledRun:
             dropped=self.model.n_dropped,
             counts=dict(sorted(Counter(conditions).items())),
             order=f"{crc32(repr(conditions).encode()):08x}",
+            trends=self.model.has_trends,
         )
 
 

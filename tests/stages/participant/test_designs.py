@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom, ttest_1samp
 
+from benchmarks.calibration.drift import DESIGNS as FIXED_ORDERS
+from benchmarks.calibration.drift import scanner_drift
 from benchmarks.planted import DESIGNS, features
 from simspace.errors import DataError
 from tests.stages.participant.planted import Analysis, plant, shuffled_runs
@@ -34,6 +37,20 @@ def test_drift_is_removed_where_it_nearly_spans_the_conditions(tmp_path):
     add_drift(root)
     found = Analysis(root, **design.settings).distances
     np.testing.assert_allclose(found, expected, atol=0.02 * expected.mean())
+
+
+@pytest.mark.parametrize("name", FIXED_ORDERS)
+def test_drift_that_all_runs_share_is_no_effect_of_a_fixed_order(tmp_path, name):
+    def with_a_quick_settling(times):
+        return np.column_stack([scanner_drift(times), 3 * np.exp(-times / 10)])
+
+    runs, estimator = FIXED_ORDERS[name]
+    root = plant(tmp_path, runs(None, 0), gain=0, n_regions=40, drift=with_a_quick_settling)
+    analysis = Analysis(root, estimator=estimator, n_permutations=99)
+    assert (analysis.classification().p_values[:-1] <= 0.05).sum() <= binom.ppf(0.99, 40, 0.05)
+    distances = 1 - analysis.spaces.matrices[:-1].mean(axis=(1, 2))
+    assert ttest_1samp(distances, 0).pvalue > 0.01
+    assert analysis.design.timing.lag == 0 and analysis.design.timing.suggested is None
 
 
 def add_drift(root):
@@ -75,6 +92,7 @@ def test_efficiency_is_high_for_spaced_trials_and_low_under_a_filter_that_hides_
     assert Analysis(spaced).design.efficiency.worst > 0.7
     assert Analysis(long).design.efficiency.mean < 0.2
     assert Analysis(long, drift_cutoff=0).design.efficiency.mean > 0.9
+    assert Analysis(long, drift_cutoff=1000).design.efficiency.mean > 0.9
 
 
 def with_twin(runs, of):

@@ -32,6 +32,9 @@ def nilearn_patterns(image, events, found, names, start=0.0, **fit):
     """Effects over the residual deviation, for the analysed voxels."""
     mask = np.zeros(found.voxels.space.size, np.uint8)
     mask[found.voxels.locations] = 1
+    times = 2.0 * np.arange(nib.load(image).shape[3])
+    slow = pd.DataFrame({"line": times, "parabola": times**2, "decay": np.exp(-times / 15)})
+    confounds = pd.concat([slow.apply(stats.zscore), fit.pop("confounds", None)], axis=1)
     model = FirstLevelModel(
         t_r=2,
         slice_time_ref=start / 2,
@@ -40,7 +43,7 @@ def nilearn_patterns(image, events, found, names, start=0.0, **fit):
         signal_scaling=False,
         drift_model=None if fit else "cosine",
         mask_img=nib.Nifti1Image(found.voxels.space.volume(mask), found.voxels.space.affine),
-    ).fit(image, events[["onset", "duration", "trial_type"]], **fit)
+    ).fit(image, events[["onset", "duration", "trial_type"]], confounds=confounds, **fit)
     noise = np.zeros(len(found.voxels.locations))
     for label, result in model.results_[0].items():
         noise[model.labels_[0] == label] = np.sqrt(result.dispersion)

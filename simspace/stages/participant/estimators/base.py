@@ -50,6 +50,8 @@ class RunModel:
     weights: NDArray
     fit: Callable[[Sums, int], Fit]
     """Takes the sums and a number of threads."""
+    has_trends: bool = False
+    """Whether `nuisance` holds the three `trends`."""
 
 
 class Estimator(ABC):
@@ -90,10 +92,15 @@ class Estimator(ABC):
     def drift_period(self, settings: Settings) -> float:
         return self.usual_drift_period if settings.drift_cutoff is None else settings.drift_cutoff
 
-    def nuisance(self, timeline: Scan, settings: Settings) -> NDArray:
-        period = 0 if timeline.confounds.has_cosines else self.drift_period(settings)
-        slow = drifts(timeline.times, period, linear=self.removes_trend)
-        return np.hstack([slow, timeline.confounds.regressors])[timeline.kept]
+    def drifts_and_confounds(self, scan: Scan, settings: Settings) -> NDArray:
+        """Usable volumes x regressors."""
+        period = 0 if scan.confounds.has_cosines else self.drift_period(settings)
+        slow = drifts(scan.times, period, linear=self.removes_trend)
+        return np.hstack([slow, scan.confounds.regressors])[scan.kept]
+
+    def nuisance(self, scan: Scan, settings: Settings) -> NDArray:
+        """Usable volumes x all that is removed from a run with trials, but for events."""
+        return self.drifts_and_confounds(scan, settings)
 
 
 def require_trials(conditions: NDArray) -> None:

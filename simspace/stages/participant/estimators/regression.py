@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from simspace.methods.estimation.design import trends
 from simspace.methods.estimation.glm import Glm
 from simspace.methods.estimation.streaming import Sums
 from simspace.methods.estimation.windows import within
@@ -18,7 +19,7 @@ from simspace.stages.participant.estimators.base import (
     require_trials,
 )
 from simspace.stages.participant.stimuli import Stimuli
-from simspace.stages.participant.timeline import RESPONSE_TAIL, Timeline
+from simspace.stages.participant.timeline import RESPONSE_TAIL, Scan, Timeline
 
 _RISE, _FALL = 3.0, 8.0
 """A response is strong from so many seconds after an event's onset to so many after its end."""
@@ -46,6 +47,17 @@ class Regression(Estimator):
     @abstractmethod
     def unit(self, cite: Cite) -> str:
         """What has a pattern of its own."""
+
+    def has_trends(self, scan: Scan, settings: Settings) -> bool:
+        """A cutoff of 0, or one raised beyond the run, is meant to keep blocks as slow as those."""
+        length = scan.times[-1] - scan.times[0]
+        return bool(0 < self.drift_period(settings) <= max(self.usual_drift_period, length))
+
+    def nuisance(self, scan: Scan, settings: Settings) -> NDArray:
+        usual = self.drifts_and_confounds(scan, settings)
+        if not self.has_trends(scan, settings):
+            return usual
+        return np.hstack([trends(scan.times)[scan.kept], usual])
 
     def model(
         self, timeline: Timeline, stimuli: Stimuli, lag: float, settings: Settings
@@ -78,6 +90,7 @@ class Regression(Estimator):
             operator=glm.operator,
             weights=glm.weights,
             fit=fit,
+            has_trends=self.has_trends(timeline, settings),
         )
 
     def describe(self, settings: Settings, cite: Cite) -> str:
