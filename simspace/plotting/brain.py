@@ -175,7 +175,7 @@ def _parts(levels: Image, view: str, *, is_template: bool) -> tuple[bool, Image 
         if space.size == space.n_vertices:
             raise DataError("This map has no voxels to cut through. Use view='cortex'.")
         return True, None
-    if not set(space.surfaces) <= set(space.points):
+    if not space.has_meshes:
         raise DataError(
             "A surface needs its mesh. Give mesh='fsaverage5', or each hemisphere's .surf.gii file."
         )

@@ -73,7 +73,7 @@ class Anatomy:
     @property
     def drawable(self) -> bool:
         """Surfaces need a mesh."""
-        return self._has_meshes or self.space_name.is_fsaverage
+        return self.layout.space.has_meshes or self.space_name.is_fsaverage
 
     def paint(self, values: Mapping[str, float]) -> Image:
         return self.on_a_mesh(self.layout.paint(values))
@@ -84,13 +84,9 @@ class Anatomy:
         known = locations >= 0
         return Image(self.layout.space, locations[known], values[known])
 
-    @property
-    def _has_meshes(self) -> bool:
-        return set(self.layout.space.surfaces) <= set(self.layout.space.points)
-
     def on_a_mesh(self, image: Image) -> Image:
         """The finer meshes of fsaverage begin with the vertices of fsaverage5, which we have."""
-        if self._has_meshes or not self.space_name.is_fsaverage:
+        if self.layout.space.has_meshes or not self.space_name.is_fsaverage:
             return image
         coarse, values = fsaverage5_space(image.space.surfaces), image.everywhere()
         parts = []

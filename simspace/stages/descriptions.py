@@ -20,10 +20,11 @@ def describe_conditions(
     seen: dict[tuple[str, str], list[str]] = defaultdict(list)
     sources = {}
     for path, column, condition, value in rows:
-        seen[column, condition] += [] if is_missing(value) else [value]
+        seen[column, condition].append(value)
         sources[column, condition] = path
     described: dict[str, dict[str, str]] = defaultdict(dict)
-    for (column, condition), values in seen.items():
+    for (column, condition), cells in seen.items():
+        values = [cell for cell in cells if not is_missing(cell)]
         path = sources[column, condition]
         if values and column != class_column and all(map(is_number, values)):
             numbers = parse_numbers([values], path, [0])

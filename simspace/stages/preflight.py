@@ -79,6 +79,7 @@ def preview(files: ParticipantFiles, settings: Settings, reading_betas: bool = F
         return _movie_preview(files, settings)
     problems = Problems()
     models, class_column = None, settings.class_column or ""
+    classes: dict[str, str] | None
     runs: list[ModelledRun] = []
     with problems.collect():
         if settings.betas:
@@ -97,10 +98,10 @@ def preview(files: ParticipantFiles, settings: Settings, reading_betas: bool = F
             levels = np.concatenate([run.model.levels for run in runs])
             sessions = {entity(run.timeline.run.bold[0], "ses") for run in runs}
             classes = descriptions_of([r.timeline for r in runs], settings).get(class_column, {})
-        given = classes if class_column else None
-        work, on_matrices = _checked_work(files.participant, conditions, run_of, given, settings)
+        classes = _classes(conditions, classes if class_column else None, settings)
+        work, on_matrices = _checked_work(files.participant, conditions, run_of, classes, settings)
     with problems.collect():
-        regions = define_regions(files.reference, files.grey_matter, settings)
+        regions = _regions(files, settings)
     problems.raise_any()
 
     if models:
@@ -112,14 +113,14 @@ def preview(files: ParticipantFiles, settings: Settings, reading_betas: bool = F
     else:
         table = str(settings.betas)
         notes = notes_on_betas(table, files.participant, count_rows(by_file))
-        _check_mesh(files, regions, settings)
         voxels = voxels_of_betas(by_file, regions, settings)
         if reading_betas:
             check_betas(by_file, voxels.locations, table)
     notes += on_matrices
     design = None
     if settings.cross_column:
-        design = _crossing(conditions, classes, levels, run_of, settings)
+        labels = np.array([classes[c] for c in conditions]) if classes else conditions
+        design = Crossing(conditions, labels, levels, run_of)
         notes += notes_on_levels(files.participant, design)
     locations = voxels.locations
     check_starts_differ([run.timeline.run for run in runs], locations)
@@ -144,13 +145,15 @@ def preview(files: ParticipantFiles, settings: Settings, reading_betas: bool = F
     )
 
 
-def _crossing(
-    conditions: NDArray, classes: dict[str, str], levels: NDArray, runs: NDArray, settings: Settings
-) -> Crossing:
-    if settings.classes:
-        classes = read_classes(settings.classes, settings.class_column, np.unique(conditions))
-    labels = np.array([classes.get(condition, condition) for condition in conditions])
-    return Crossing(conditions, labels, levels, runs)
+def _classes(
+    conditions: NDArray, in_column: dict[str, str] | None, settings: Settings
+) -> dict[str, str] | None:
+    """Those of --classes, if this level of the analysis will use them; or of --class-column."""
+    names = np.unique(conditions)
+    is_used = not settings.no_classification or settings.cross_column or len(names) > MAX_CONDITIONS
+    if settings.classes and is_used:
+        return read_classes(settings.classes, settings.class_column, names)
+    return in_column
 
 
 def _movie_preview(files: ParticipantFiles, settings: Settings) -> Preview:
@@ -158,7 +161,7 @@ def _movie_preview(files: ParticipantFiles, settings: Settings) -> Preview:
     with problems.collect():
         planned = plan_runs(files.runs, settings)
     with problems.collect():
-        regions = define_regions(files.reference, files.grey_matter, settings)
+        regions = _regions(files, settings)
     problems.raise_any()
     volume = Series(files.reference).volume(int(planned[0].scan.kept.argmax()))
     voxels = _voxels(files, regions, volume, settings)
@@ -188,16 +191,17 @@ def _movie_preview(files: ParticipantFiles, settings: Settings) -> Preview:
 def _voxels(
     files: ParticipantFiles, regions: Regions, volume: NDArray, settings: Settings
 ) -> Voxels:
-    _check_mesh(files, regions, settings)
     masks = [run.brain_mask for run in files.runs if run.brain_mask]
     return analysed_voxels(regions, volume, masks, settings)
 
 
-def _check_mesh(files: ParticipantFiles, regions: Regions, settings: Settings) -> None:
-    if settings.searchlight and set(regions.space.surfaces) - set(regions.space.points):
+def _regions(files: ParticipantFiles, settings: Settings) -> Regions:
+    regions = define_regions(files.reference, files.grey_matter, settings)
+    if settings.searchlight and not regions.space.has_meshes:
         raise DataError(
             f"A searchlight on {files.reference[0]} needs its mesh. Give --surface-mesh."
         )
+    return regions
 
 
 def check_audience(previews: dict[str, Preview], settings: Settings) -> list[str]:
@@ -235,9 +239,10 @@ def check_group_inputs(previews: dict[str, Preview], settings: Settings) -> None
 
 def preview_of_patterns(found: TrialPatterns, regions: Regions, settings: Settings) -> Preview:
     """Of published patterns, whose large arrays need not have been read."""
-    classes = found.descriptions.get(settings.class_column or "")
+    in_column = found.descriptions.get(settings.class_column or "")
+    classes = _classes(found.conditions, in_column, settings)
     work, notes = _checked_work(found.participant, found.conditions, found.runs, classes, settings)
-    if settings.searchlight and set(regions.space.surfaces) - set(regions.space.points):
+    if settings.searchlight and not regions.space.has_meshes:
         raise DataError("A searchlight needs a mesh, and the patterns were published without one.")
     locations, n_runs = found.voxels.locations, len(found.sessions)
     n_noise = n_runs * noise_samples_per_run(n_runs, settings) if found.estimation else 0
@@ -259,10 +264,8 @@ def _checked_work(
     classes: dict[str, str] | None,
     settings: Settings,
 ) -> tuple[Workload, list[str]]:
-    """The design's sizes, and notes on its matrices. `classes` are those of --class-column."""
+    """The design's sizes, and notes on its matrices."""
     names = np.unique(conditions)
-    if settings.classes and (not settings.no_classification or len(names) > MAX_CONDITIONS):
-        classes = read_classes(settings.classes, settings.class_column, names)
     if settings.cross_column and len(names) > MAX_CONDITIONS:
         raise DataError(
             f"{who} has {len(names)} conditions; the limit under --cross-column is "

@@ -40,6 +40,11 @@ class Space:
         return sum(self.surfaces.values())
 
     @property
+    def has_meshes(self) -> bool:
+        """Whether every surface has its points, as is so where there are none."""
+        return set(self.surfaces) <= set(self.points)
+
+    @property
     def size(self) -> int:
         return self.n_vertices + int(np.prod(self.shape))
 

@@ -18,6 +18,13 @@ from simspace.methods.parallel import batches, in_parallel
 
 _HIDDEN = 1e-4
 """A run says nothing of a contrast whose regressor is this much weaker than the strongest."""
+_FEWEST_FREE = 3
+"""Volumes that a run must have beyond its regressors, to measure its noise by."""
+_VALUES_IN_CACHE = 4e4
+_LEAST_RESIDUAL = 1e-6
+"""As a share of a voxel's squares. Noise-free data would leave only rounding error to divide by."""
+_ROUNDING = 1e-12
+"""The share of its squares by which a lone trial departs from all trials together."""
 
 
 class Effects(NamedTuple):
@@ -49,7 +56,7 @@ class Glm:
         self.targets = basis.T @ targets
         self.strength = np.linalg.norm(targets, 2)
         self.dof = len(basis) - self.n_modelled
-        if self.dof < 3:
+        if self.dof < _FEWEST_FREE:
             raise DataError(
                 f"the model has {self.n_modelled} regressors for {len(basis)} usable volumes. Use "
                 "fewer confounds (--confounds), or --estimator lss if there are many trials"
@@ -63,7 +70,7 @@ class Glm:
 
     def fit(self, sums: Sums, n_threads: int = 1) -> Effects:
         size, k, n_voxels = self.basis.shape[1], self.n_modelled, len(sums.last)
-        step = 4e4 / size  # voxels that stay in the cache together
+        step = _VALUES_IN_CACHE / size
         hundredths = np.concatenate(
             in_parallel(partial(self._correlations, sums), batches(n_voxels, step), n_threads)
         )
@@ -84,8 +91,7 @@ class Glm:
                 fitted, effects[voxels] = np.hsplit(h @ weights, [k])
                 total = (1 + rho**2) * squares - (rho * last) ** 2 - 2 * rho * sums.lagged[voxels]
                 total -= np.einsum("vk,vk->v", fitted, fitted)
-                # Noise-free data would leave only rounding error to divide by.
-                residuals[voxels] = np.maximum(total, 1e-6 * squares)
+                residuals[voxels] = np.maximum(total, _LEAST_RESIDUAL * squares)
 
         order = np.argsort(hundredths, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(hundredths[order])) + 1)
@@ -130,6 +136,6 @@ class Glm:
         together = np.linalg.pinv(x.sum(axis=1, keepdims=True))
         own = x - x.sum(axis=1, keepdims=True) @ (together @ x)
         lengths = (own**2).sum(axis=0)
-        lengths[lengths < 1e-12 * (x**2).sum(axis=0)] = np.inf
+        lengths[lengths < _ROUNDING * (x**2).sum(axis=0)] = np.inf
         estimate = together + ((1 - together @ x) * own / lengths).T
         return whiten, estimate @ whiten[self.n_nuisance :]

@@ -123,10 +123,8 @@ def import_betas(
         for column in describing_columns(settings)
     )
     descriptions = describe_conditions(values, settings.class_column)
-    notes, earlier = (
-        tuple(notes_on_betas(table, participant, count_rows(by_file))),
-        earlier or Earlier(),
-    )
+    notes = tuple(notes_on_betas(table, participant, count_rows(by_file)))
+    earlier = earlier or Earlier()
     levels = levels_of(betas, settings)
     inputs = [_described(by_file), levels.tolist(), notes]
     made_from = earlier.fingerprint(participant, voxels, inputs)

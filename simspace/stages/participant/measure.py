@@ -6,10 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simspace.errors import DataError
+from simspace.limits import MAX_CONDITIONS
 from simspace.methods.similarity.cells import Trials
 from simspace.values import TrialPatterns
 from simspace.wording import listing
 
+BETWEEN_RUNS = ("auto", "crossnobis")
+"""The choices of distance that compare different runs."""
+_A_STUDY_OF_THEIR_OWN = 50
+"""So many repeated conditions were planned, however many others there are."""
 _NAMES_NOTED = 40
 WITHIN_RUN = (
     "conditions do not repeat across runs, and correlations within a run are biased by timing; "
@@ -34,6 +39,12 @@ def in_several_runs(conditions: NDArray, runs: NDArray) -> tuple[NDArray, NDArra
     return names, np.bincount(in_runs) > 1
 
 
+def repeats_suffice(is_repeated: NDArray) -> bool:
+    """Whether the repeated conditions are worth analysing without those that are shown once."""
+    count, total = int(is_repeated.sum()), len(is_repeated)
+    return count >= 2 and (count >= min(total / 2, _A_STUDY_OF_THEIR_OWN) or total > MAX_CONDITIONS)
+
+
 def choose_measure(who: str, conditions: NDArray, runs: NDArray, wanted: str) -> Measure:
     names, is_repeated = in_several_runs(conditions, runs)
     if len(names) < 2:
@@ -42,12 +53,12 @@ def choose_measure(who: str, conditions: NDArray, runs: NDArray, wanted: str) ->
             "--condition-column."
         )
     everything = np.arange(len(conditions))
-    if wanted not in ("auto", "crossnobis"):
+    if wanted not in BETWEEN_RUNS:
         return Measure(wanted, everything)
     once = names[~is_repeated].tolist()
     if not once:
         return Measure("crossnobis", everything)
-    if len(names) - len(once) >= max(2, len(names) / 2):
+    if repeats_suffice(is_repeated):
         named = listing(once, _NAMES_NOTED)
         note = f"Left out of the similarity space, as they occur in one run only: {named}."
         return Measure("crossnobis", everything[~np.isin(conditions, once)], notes=(note,))

@@ -20,6 +20,7 @@ from simspace.stages.participant.copies import check_runs_differ, thinned
 from simspace.stages.participant.earlier import Earlier
 from simspace.stages.participant.estimators import ESTIMATORS
 from simspace.stages.participant.lag import lagged_runs, telling_runs
+from simspace.stages.participant.measure import BETWEEN_RUNS
 from simspace.stages.participant.reading import RunReader
 from simspace.stages.participant.runs import (
     ModelledRun,
@@ -77,7 +78,7 @@ class _Estimates:
 
 def noise_samples_per_run(n_runs: int, settings: Settings) -> int:
     """Crossnobis and the default classifier whiten by them. The papers' recipes use neither."""
-    is_crossed = settings.distance in ("auto", "crossnobis")
+    is_crossed = settings.distance in BETWEEN_RUNS
     if not n_runs or (settings.estimator in WINDOW_ESTIMATORS and not is_crossed):
         return 0
     return int(np.clip(_NOISE_SAMPLES // n_runs, _FEWEST_NOISE_SAMPLES, _MOST_NOISE_SAMPLES))

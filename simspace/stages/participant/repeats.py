@@ -10,12 +10,9 @@ from simspace.io.participants import read_classes
 from simspace.limits import MAX_CONDITIONS, MAX_ITEMS
 from simspace.settings import Settings
 from simspace.stages.participant.levels import patterns_in
-from simspace.stages.participant.measure import in_several_runs
+from simspace.stages.participant.measure import BETWEEN_RUNS, in_several_runs, repeats_suffice
 from simspace.values import TrialPatterns
 from simspace.wording import counted
-
-_A_STUDY_OF_THEIR_OWN = 50
-"""So many repeated conditions were planned, however many others there are."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +26,16 @@ class Entering:
 
 
 def repeated_rows(conditions: NDArray, runs: NDArray) -> NDArray | None:
-    """The patterns of the repeated conditions, if those are a minority to analyse alone."""
+    """The patterns of the repeated conditions, if the others are most, or pass the limit.
+
+    Fewer others stay among the patterns, and only `choose_measure` sets them aside.
+    """
     names, is_repeated = in_several_runs(conditions, runs)
-    if len(names) > MAX_CONDITIONS:
-        is_wanted = 2 <= is_repeated.sum() <= MAX_CONDITIONS
-    else:
-        is_wanted = _A_STUDY_OF_THEIR_OWN <= is_repeated.sum() < len(names) / 2
-    return np.flatnonzero(np.isin(conditions, names[is_repeated])) if is_wanted else None
+    n_repeated = is_repeated.sum()
+    is_crowded = n_repeated < len(names) / 2 or len(names) > MAX_CONDITIONS
+    if is_crowded and repeats_suffice(is_repeated) and n_repeated <= MAX_CONDITIONS:
+        return np.flatnonzero(np.isin(conditions, names[is_repeated]))
+    return None
 
 
 def classified_rows(who: str, conditions: NDArray, runs: NDArray, has_classes: bool) -> NDArray:
@@ -56,8 +56,7 @@ def entering(
 ) -> Entering:
     """Everything; or else the repeated conditions; or, where those are too many, the classes."""
     n_conditions = len(np.unique(conditions))
-    is_crossed = settings.distance in ("auto", "crossnobis")
-    if is_crossed and (rows := repeated_rows(conditions, runs)) is not None:
+    if settings.distance in BETWEEN_RUNS and (rows := repeated_rows(conditions, runs)) is not None:
         once = counted(n_conditions - len(np.unique(conditions[rows])), "condition")
         note = f"Left out of the similarity space, for occurring in one run only: {once}."
         return Entering(rows, conditions[rows], notes=(note,))

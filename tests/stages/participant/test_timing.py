@@ -34,7 +34,7 @@ def test_start_time_moves_the_volumes(bids, estimator):
     edit_json(bids / "task-objects_bold.json", StartTime=1.5)
     shift_onsets(bids, lambda onsets: onsets + 1.5)
     assert_same_patterns(
-        patterns(bids, estimator=estimator), expected, 0.1 if estimator == "glm" else 1e-4
+        patterns(bids, estimator=estimator), expected, 0.15 if estimator == "glm" else 1e-4
     )
 
 

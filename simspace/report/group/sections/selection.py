@@ -34,7 +34,7 @@ def add_to(page: Page, group: Group) -> None:
             section.text.append("The images are not on one grid, so the overlap is not drawn.")
             return
         counts[own.regions.members()[own.regions.names.index(SELECTED)]] += 1
-    if group.anatomy and set(space.surfaces) <= set(space.points):
+    if group.anatomy and space.has_meshes:
         image = Image(space, np.flatnonzero(counts), counts[counts > 0])
         draw = partial(plot_brain, image, background=group.anatomy.background, label="participants")
         section.add_picture("overlap", draw, "How many participants selected each voxel.")
