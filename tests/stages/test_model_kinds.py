@@ -71,6 +71,7 @@ def test_a_mistyped_kind_is_refused(saved, kinds):
 
 def test_data_with_a_cleared_diagonal_is_asked_about_but_noisy_distances_are_not(saved, rng):
     paths = [saved(cleared(np.corrcoef(POINTS)), f"sub-{g}") for g in range(3)]
+    paths.append(saved(squareform(rng.normal(0, 0.01, 28)), "sub-noise"))
     with pytest.raises(DataError, match="--kind similarity"):
         stack_matrices(paths, Settings())
     for scale in (0.01, 0.1, 1):

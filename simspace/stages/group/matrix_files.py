@@ -12,10 +12,14 @@ from simspace.io.files import entity, stem
 from simspace.io.matrices import read_matrices
 from simspace.lazy_matrices import MatrixStack, each_matrix
 from simspace.methods.checks import is_constant
+from simspace.methods.similarity.sampling import evenly_spaced
 from simspace.stages.matrix_kinds import as_dissimilarity, may_be_correlations
 from simspace.values import Similarities
 
 ONLY_REGION = "all"
+_MATRICES_SAMPLED = 50
+_SHARE_LIKE_CORRELATIONS = 0.75
+"""Not all, since those of a region without signal show nothing."""
 
 
 @dataclass(frozen=True)
@@ -115,12 +119,14 @@ def _converted(
 
 def check_diagonals(entries: list[Entry]) -> None:
     """Zeros on the diagonal do not make dissimilarities of everyone's correlations."""
-    matrices = (m for entry in entries for m in entry.dissimilarities if not np.isnan(m).all())
-    all_zero = all(entry.distance == "dissimilarity" for entry in entries)
-    if entries and all_zero and all(map(may_be_correlations, matrices)):
+    if any(entry.distance != "dissimilarity" for entry in entries):
+        return
+    matrices = [m for entry in entries for m in entry.dissimilarities if not np.isnan(m).all()]
+    sample = matrices[evenly_spaced(len(matrices), _MATRICES_SAMPLED)] if matrices else []
+    if sample and sum(map(may_be_correlations, sample)) >= _SHARE_LIKE_CORRELATIONS * len(sample):
         raise DataError(
-            f"{entries[0].path} has zeros on its diagonal, but is otherwise like correlations, as "
-            "are any other matrices. Give --kind similarity or --kind dissimilarity."
+            f"{entries[0].path} has zeros on its diagonal, but most matrices are otherwise like "
+            "correlations. Give --kind similarity or --kind dissimilarity."
         )
 
 
