@@ -52,6 +52,8 @@ class Step:
             self._share, self._counted_from = 0.0, time.monotonic()
 
     def __enter__(self) -> Self:
+        if _OPEN:  # or a series of short steps would be one long silence
+            self._reported = _OPEN[-1]._reported
         _OPEN.append(self)
         self.start_watching()
         return self

@@ -3,6 +3,7 @@
 import io
 import logging
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,6 +39,21 @@ def test_a_step_shows_itself_without_being_called(monkeypatch, caplog, is_termin
     with caplog.at_level(logging.INFO, "simspace"), Step("sums") as step:
         step(done, 4)
         assert screen.seen.wait(20)
+
+
+def test_a_short_step_breaks_the_silence_that_began_before_it(monkeypatch, caplog):
+    screen, now = Screen(is_terminal=False, awaited="second: at work"), [0.0]
+    monkeypatch.setattr("sys.stderr", screen)
+    monkeypatch.setattr(LOG, "handlers", [Console()])
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LOOKS", 0.01)
+    monkeypatch.setattr(Console, "last_line", 0.0)
+    with caplog.at_level(logging.INFO, "simspace"), Step("all"):
+        with Step("first"):
+            now[0] = 5.0
+        with Step("second"):
+            now[0] = 10.0
+            assert screen.seen.wait(20)
 
 
 def test_no_watcher_is_left_during_a_fork_or_after_its_step():

@@ -50,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(args: argparse.Namespace) -> int:
     from simspace.cli.resources import resolve_resources
     from simspace.io.files import existing
+    from simspace.progress import Step
     from simspace.running.levels import compute_from_matrices
     from simspace.running.loading import make_room_for_fonts
 
@@ -64,13 +65,14 @@ def _run(args: argparse.Namespace) -> int:
     )
     resources = resolve_resources(args, output)
     make_room_for_fonts(resources.work)
-    published = compute_from_matrices(
-        [str(existing(path).absolute()) for path in args.files],
-        kind=args.kind,
-        labels=str(existing(args.labels).absolute()) if args.labels else None,
-        settings=settings,
-        output=output,
-        resources=resources,
-    )
+    with Step("the analysis"):
+        published = compute_from_matrices(
+            [str(existing(path).absolute()) for path in args.files],
+            kind=args.kind,
+            labels=str(existing(args.labels).absolute()) if args.labels else None,
+            settings=settings,
+            output=output,
+            resources=resources,
+        )
     print_answers(published)
     return 0

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from simspace.cli.arguments import Parser
 from simspace.cli.console import run_command
+from simspace.progress import Step
 from simspace.settings import flag
 from simspace.simulation.options import DESIGNS, Simulation
 
@@ -35,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         folder = Path(options.pop("output_dir"))
         options["shape"] = tuple(options["shape"])
-        write_dataset(folder, Simulation(**options))
+        with Step("simulating"):
+            write_dataset(folder, Simulation(**options))
         print(f"Wrote {folder}. Its atlas and planted truth are in {folder / 'sourcedata'}.")
         return 0
 

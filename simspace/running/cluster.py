@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from simspace.errors import SimspaceError, UsageError
-from simspace.progress import LOG
+from simspace.progress import LOG, Step
 from simspace.running.graphs import build_graph, failure_in, prepare
 from simspace.running.jobs import Job
 from simspace.running.plugins import SCHEDULERS, Plugin
@@ -39,7 +39,7 @@ def run_on_cluster(
         workflow.base_dir = "."
     LOG.info("Submitting the steps to %s", plugin.name)
     try:
-        with contextlib.chdir(resources.work):
+        with contextlib.chdir(resources.work), Step(f"jobs on {plugin.name}"):
             workflow.run(runner)
     except SimspaceError as rejection:
         return {job.owner: rejection for job in jobs if not job.is_done()}

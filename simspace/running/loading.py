@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from simspace.processes import worker_pool
-from simspace.progress import Step
+from simspace.progress import Step, unwatched
 from simspace.settings import Settings
 
 _FEW_PERMUTATIONS = 30
@@ -47,14 +47,14 @@ def load_kernels(settings: Settings, with_group: bool) -> None:
         return
     from simspace.methods.classification.regions import classify_rois
 
-    with worker_pool(1) as pool:
+    with Step("compiling"), worker_pool(1) as pool:
         if with_group:
-            pool.submit(_compile_for_group, settings)
+            with unwatched():
+                pool.submit(_compile_for_group, settings)
         patterns = [[0.0], [1.0], [0.0], [1.0]]
         labels = [0, 1, 0, 1]
         runs = [0, 0, 1, 1]
-        with Step("compiling"):
-            classify_rois(patterns, labels, runs, {"any": [0]}, classifier=settings.classifier)
+        classify_rois(patterns, labels, runs, {"any": [0]}, classifier=settings.classifier)
     gc.freeze()
 
 
