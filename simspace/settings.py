@@ -505,6 +505,15 @@ class Settings:
         return {"sub-" + label.removeprefix("sub-") for label in self.participant_label}
 
     @property
+    def n_models(self) -> int:
+        return len(self.model) + len(self.model_column)
+
+    @property
+    def n_variables(self) -> int:
+        """Those that people's spaces are tested against."""
+        return len(self.group_column) + len(self.covariate)
+
+    @property
     def accuracy_alpha(self) -> float:
         return 0.001 if self.accuracy_test == "binomial" else 0.05
 

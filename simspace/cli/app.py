@@ -94,7 +94,9 @@ def _run(args: argparse.Namespace) -> int:
     resources = resolve_resources(args, order.output, args.use_plugin)
     make_room_for_fonts(resources.work)
     if args.reports_only:
-        print_answers(remake_reports(order, resources))
+        with Step("remaking the reports"):
+            published = remake_reports(order, resources)
+        print_answers(published)
         return 0
 
     computing = not (args.dry_run or args.write_slurm)
@@ -104,12 +106,16 @@ def _run(args: argparse.Namespace) -> int:
         print(describe(agenda))
     agenda.require_participants()
     share = agenda.share(resources)
-    if order.with_group and agenda.workloads and not args.write_slurm:  # refused before the work
-        group_share(group_need(agenda.group_size, agenda.used), resources)
+    for_group = None
+    if order.with_group and agenda.workloads and (computing or args.dry_run):
+        # A group that would not fit is refused before the participants' work.
+        for_group = group_share(group_need(agenda.group_size, agenda.used), resources)
     if args.dry_run:
-        print(describe_cost(agenda, resources, share))
+        print(describe_cost(agenda, resources, share, for_group))
     if computing:
-        print_answers(compute(agenda, resources, share, draw_graphs=args.write_graph))
+        with Step("the analysis"):
+            published = compute(agenda, resources, share, draw_graphs=args.write_graph)
+        print_answers(published)
     agenda.survey.raise_failures()
     if args.write_slurm and not args.dry_run:
         script = write_slurm_scripts(Path(args.write_slurm).absolute(), agenda, resources, share)

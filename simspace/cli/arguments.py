@@ -43,13 +43,13 @@ class Parser(argparse.ArgumentParser):
         group.add_argument(
             "--nprocs",
             "--n-cpus",
-            type=_positive,
+            type=positive_integer,
             metavar="N",
             help="cores to use in all (default: those that the system and cgroups allow)",
         )
         group.add_argument(
             "--omp-nthreads",
-            type=_positive,
+            type=positive_integer,
             metavar="N",
             help="threads for each process (default: the cores, shared among the participants)",
         )
@@ -145,7 +145,7 @@ def _number_or_word(text: str) -> float | str:
         return text
 
 
-def _positive(text: str) -> int:
+def positive_integer(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)

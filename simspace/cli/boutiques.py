@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from simspace.cli.arguments import positive_integer
 from simspace.settings import OPTIONS
 from simspace.version import __version__
 
@@ -89,7 +90,7 @@ def _value_type(action: argparse.Action) -> Any:
 def _type_of(action: argparse.Action) -> str:
     if action.nargs == 0:
         return "Flag"
-    if _value_type(action) in (int, float) or (action.metavar == "N" and action.type is not str):
+    if _value_type(action) in (int, float, positive_integer):
         return "Number"
     if action.metavar in ("FILE", "BIDS_DIR"):
         return "File"

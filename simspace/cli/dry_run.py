@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from simspace.running.changes import replacements
-from simspace.running.memory import group_need
 from simspace.running.planning import Agenda
-from simspace.running.shares import Resources, Share, group_share
+from simspace.running.shares import Resources, Share
 from simspace.wording import counted, listing
 
 if TYPE_CHECKING:
@@ -34,7 +33,10 @@ def describe(agenda: Agenda) -> str:
     return "\n".join(lines)
 
 
-def describe_cost(agenda: Agenda, resources: Resources, share: Share) -> str:
+def describe_cost(
+    agenda: Agenda, resources: Resources, share: Share, for_group: Share | None
+) -> str:
+    """`share` is each participant's, and `for_group` is None at the participant level."""
     from simspace.running.durations import study_seconds
 
     if not agenda.workloads:
@@ -44,9 +46,8 @@ def describe_cost(agenda: Agenda, resources: Resources, share: Share) -> str:
     people = [work for who, work in zip(names, agenda.workloads) if who not in done]
     memory = share.memory * share.n_processes if people else 0
     group, n_threads = None, 1
-    if agenda.order.with_group:
+    if for_group:
         group = agenda.group_size
-        for_group = group_share(group_need(group, agenda.used), resources)
         memory, n_threads = max(memory, for_group.memory), for_group.n_threads
     elif not people:
         return "estimate: nothing to compute"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from simspace.errors import UsageError
-from simspace.running.memory import GroupSize, Need, group_need
+from simspace.running.memory import GroupSize, Need, Use, group_need
 from simspace.running.shares import Resources, group_share, participants_share
 from simspace.settings import Settings
 
@@ -19,7 +19,7 @@ from simspace.settings import Settings
 )
 def test_cores_threads_and_memory_are_honoured(cores, threads, memory, expected):
     share = participants_share(
-        [Need(3, 1, most_threads=6)] * 4, Resources(cores, threads, memory, work=None)
+        [Need(3, [Use(0, 1, most_threads=6)])] * 4, Resources(cores, threads, memory, work=None)
     )
     assert (share.n_processes, share.n_threads) == expected
 
@@ -36,3 +36,14 @@ def test_the_group_searchlight_takes_the_threads_that_fit_in_memory(tmp_path, gi
     else:
         with pytest.raises(UsageError, match=r"group level needs about .* Raise --mem"):
             group_share(need, resources)
+
+
+def test_a_step_with_few_threads_does_not_grow_with_the_others():
+    need = Need(100, [Use(0, 50, most_threads=2), Use(10, 20)])
+    assert [need.on(n_threads) for n_threads in (1, 4, 8)] == [150, 200, 270]
+
+
+def test_no_analysis_holds_the_stack_of_a_large_study():
+    size = GroupSize(n_participants=8, n_regions=400, n_conditions=1000, has_sessions=True)
+    settings = Settings(model="a.tsv", group_column="group", statis="patterns", unlabelled=True)
+    assert group_need(size, settings).on(2) < 3e9
