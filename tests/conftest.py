@@ -87,7 +87,8 @@ def example_results(tmp_path_factory):
 def undrawn(monkeypatch):
     """For tests that look at no figure. Drawing is most of a small study's time."""
     blank = '<svg xmlns="http://www.w3.org/2000/svg"/>'
-    monkeypatch.setattr("simspace.report.writing.render", lambda recipes, _: [blank] * len(recipes))
+    monkeypatch.setattr("simspace.report.writing._save", lambda _, path: path.write_text(blank))
+    monkeypatch.setattr("simspace.report.maps.viewer_page", lambda image, background: "")
 
 
 @pytest.fixture(scope="session")

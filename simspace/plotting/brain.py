@@ -126,11 +126,9 @@ def as_nifti(image: Image) -> Any:
     return nib.Nifti1Image(values, image.space.affine)
 
 
-def backdrop(background: Any, template_mm: int = 2) -> Any:
+def backdrop(background: Any) -> Any:
     """The anatomy as a NIfTI image: MNI152 unless another is given."""
-    if background is not None:
-        return as_nifti(_as_image(background))
-    return mni_template().slicer[::template_mm, ::template_mm, ::template_mm]
+    return mni_template() if background is None else as_nifti(_as_image(background))
 
 
 def _draw(
@@ -156,7 +154,7 @@ def _draw(
     width, below = 1 if survey else _BRAIN_SHARE, 1 - slices_height / height
     if has_slices:
         frame = ax.inset_axes((0, below, width, 1 - below))
-        draw_slices(frame, as_nifti(levels), backdrop(background, 1), colour_map, survey=survey)
+        draw_slices(frame, as_nifti(levels), backdrop(background), colour_map, survey=survey)
     if cortex:
         frame = ax.inset_axes((0, 0, width, below))
         draw_cortex(frame, cortex.space, np.nan_to_num(cortex.everywhere()), colour_map)

@@ -19,13 +19,15 @@ from simspace.plotting.style import (
     printable,
     short,
     styled,
-    tick_step,
 )
+from simspace.plotting.ticks import name_ticks, tick_step
 from simspace.stages.featured import featured_rows
 
 MOST_ROWS = 40
 _MOST_PEOPLE = 60
 _TICK_CHARACTERS = 30
+_SMALL_FONT_FROM = 25
+"""Names along a side."""
 _LONGEST_IN_A_COLUMN = 20
 """Characters of a row's name."""
 
@@ -102,7 +104,7 @@ def draw_dots(
         ):
             if chosen.any():
                 axes.plot(values[chosen], rows[chosen], "o", color=INK, mfc=face, ms=5, label=name)
-    axes.set_yticks(rows, short(labels))
+    name_ticks(axes.yaxis, range(len(rows)), short(labels))
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.locator_params("x", nbins=5)
 
@@ -116,13 +118,14 @@ def _draw_matrix(
     **style: Any,
 ) -> None:
     image = axes.imshow(values, **{"cmap": "viridis", "aspect": "auto"} | style)
-    for axis, labels, turn in ((axes.yaxis, rows, {}), (axes.xaxis, columns, {"rotation": 90})):
+    for axis, labels, turn in ((axes.yaxis, rows, 0), (axes.xaxis, columns, 90)):
         step = tick_step(len(labels), MOST_ROWS)
-        axis.set_ticks(
+        name_ticks(
+            axis,
             range(0, len(labels), step),
             short(list(labels)[::step], _TICK_CHARACTERS),
-            fontsize=7 if len(labels) < 25 else 6,
-            **turn,
+            labelsize=7 if len(labels) < _SMALL_FONT_FROM else 6,
+            labelrotation=turn,
         )
     axes.figure.colorbar(image, ax=axes, label=printable(title), shrink=0.85)
 

@@ -1,8 +1,9 @@
-"""Values on the inflated cortex, drawn by nilearn."""
+"""Values on the inflated cortex."""
 
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import PolyCollection
 from numpy.typing import NDArray
 
 from simspace.io.results import Image
@@ -16,10 +17,8 @@ _DEPTHS = (0.5, 0.25, 0.75, 0, 1)
 """From the white surface to the pial, in the order in which a vertex looks for a value."""
 _VERTICES_FOR_A_STEP, _MOST_STEPS = 80, 600
 """Of smoothing. A finer mesh needs more steps to unfold as far."""
-_GYRUS, _SULCUS = 0.2, 0.42
-"""Shades, where 0 is white."""
-_SPAN_AT_ZOOM_1 = 0.565
-"""The share of a 3D panel's side that Matplotlib gives to an axis that is seen from the side."""
+_GYRUS, _SULCUS = 0.8, 0.58
+"""Greys, where 1 is white."""
 _FILLED_ACROSS, _FILLED_UP = 0.92, 0.78
 """Of a view's cell, which also holds its name."""
 
@@ -43,48 +42,58 @@ def on_template_cortex(volume: Image) -> Image:
 
 def draw_cortex(frame: Any, space: Space, levels: NDArray, colour_map: Any) -> None:
     """Each hemisphere from the side, the middle and below. `levels` is 0 where nothing is drawn."""
-    from nilearn.plotting import plot_surf
-
     parts = {name: part for name, part in space.surface_slices().items() if name in _HEMISPHERES}
-    frame.set_axis_off()
-    width, height = 1 / len(_VIEWS), 1 / len(parts)
-    for row, (name, part) in enumerate(parts.items(), 1):
-        faces, side = space.faces[name], _HEMISPHERES[name]
+    cell_width = frame.bbox.width / len(_VIEWS) / (frame.bbox.height / len(parts))
+    triangles, colours = [], []
+    for row, (name, part) in enumerate(parts.items()):
+        faces = space.faces[name]
         points, depth = inflated(name, space.points[name], faces)
+        points, normals = _in_a_cell(points, cell_width), _normals(points, faces)
+        face_colours = _face_colours(faces, levels[part], depth, colour_map)
         for column, view in enumerate(_VIEWS):
-            left, bottom = column * width, 1 - row * height
-            axes = frame.inset_axes((left, bottom, width, height), projection="3d", fc="none")
-            plot_surf(
-                (points.copy(), _facing(points, faces, name, view)),
-                levels[part],
-                bg_map=np.where(depth > 0, _SULCUS, _GYRUS),
-                hemi=side,
-                view=view,
-                cmap=colour_map,
-                avg_method="max",
-                threshold=LOWEST / 2,
-                vmin=LOWEST,
-                vmax=HIGHEST,
-                colorbar=False,
-                axes=axes,
-            )
-            _fill(axes, points, np.divide(*(frame.bbox.size * (width, height))))
-            # As vectors, the triangles would take megabytes.
-            axes.collections[0].set(rasterized=True, clip_on=False, in_layout=False)
-            place = (left + width / 2, bottom)
-            frame.annotate(f"{side} {view}", place, xycoords="axes fraction", ha="center", size=7)
+            rightward, upward, nearward = _bearings(name, view)
+            front = np.flatnonzero(normals @ nearward >= 0)
+            front = front[np.argsort((points @ nearward)[faces[front]].sum(axis=1))]
+            middle, bottom = (column + 0.5) * cell_width, -row - 1
+            flat = np.column_stack([middle + points @ rightward, bottom + 0.5 + points @ upward])
+            triangles.append(flat[faces[front]])
+            colours.append(face_colours[front])
+            frame.text(middle, bottom, f"{_HEMISPHERES[name]} {view}", ha="center", size=7)
+    painted = PolyCollection(
+        np.concatenate(triangles),
+        facecolors=np.concatenate(colours),
+        edgecolors="none",
+        antialiased=False,  # or the page would show between them
+        rasterized=True,  # as vectors they would take megabytes
+        in_layout=False,
+    )
+    frame.add_collection(painted, autolim=False)
+    frame.set(xlim=(0, len(_VIEWS) * cell_width), ylim=(-len(parts), 0), aspect="equal")
+    frame.set_axis_off()
 
 
-def _fill(axes: Any, points: NDArray, aspect: float) -> None:
-    """On one scale, and as large as a cell of this aspect allows. nilearn centres the mean."""
-    wide, long, high = extents = np.ptp(points, axis=0)
-    reach = extents.max() / 2
-    fit = 2 * reach / max(long / (_FILLED_ACROSS * aspect), max(wide, high) / _FILLED_UP)
-    centre = (points.min(axis=0) + points.max(axis=0)) / 2 - points.mean(axis=0)
-    x, y, z = np.column_stack([centre - reach, centre + reach])
-    axes.set(xlim=x, ylim=y, zlim=z)
-    axes.set_proj_type("ortho")
-    axes.set_box_aspect((1, 1, 1), zoom=fit / min(aspect, 1) / _SPAN_AT_ZOOM_1)
+def _in_a_cell(points: NDArray, cell_width: float) -> NDArray:
+    """About the origin, and as large as a cell of height 1 allows in every view."""
+    wide, long, high = np.ptp(points, axis=0)
+    size = max(long / (_FILLED_ACROSS * cell_width), max(wide, high) / _FILLED_UP)
+    return (points - (points.min(axis=0) + points.max(axis=0)) / 2) / size
+
+
+def _face_colours(faces: NDArray, levels: NDArray, depth: NDArray, colour_map: Any) -> NDArray:
+    """That of a triangle's highest corner or, if none has a value, the grey of its fold."""
+    highest = levels[faces].max(axis=1, keepdims=True)
+    greys = np.where(depth > 0, _SULCUS, _GYRUS)[faces].mean(axis=1, keepdims=True)
+    tints = colour_map((highest[:, 0] - LOWEST) / (HIGHEST - LOWEST))[:, :3]
+    return np.where(highest > 0, tints, greys)
+
+
+def _bearings(name: str, view: str) -> tuple[NDArray, NDArray, NDArray]:
+    """The directions in the brain that point right, up, and at the viewer."""
+    right, forward, top = np.eye(3)
+    if view == "ventral":
+        return -forward, -right, -top
+    is_from_the_left = (name == LEFT) == (view == "lateral")
+    return (-forward, top, -right) if is_from_the_left else (forward, top, right)
 
 
 def inflated(name: str, points: NDArray, faces: NDArray) -> tuple[NDArray, NDArray]:
@@ -121,11 +130,3 @@ def _is_wound_alike(faces: NDArray) -> bool:
     """Then no two triangles run along an edge in the same direction."""
     edges = faces.astype(np.int64) * (faces.max() + 1) + np.roll(faces, 1, axis=1)
     return bool(np.diff(np.sort(edges, axis=None)).all())
-
-
-def _facing(points: NDArray, faces: NDArray, name: str, view: str) -> NDArray:
-    """The triangles that face the viewer. The rest would take as long again to draw."""
-    sideways = -1 if (name == LEFT) == (view == "lateral") else 1
-    towards = (0, 0, -1) if view == "ventral" else (sideways, 0, 0)
-    front = _normals(points, faces) @ towards >= 0
-    return faces[front] if front.any() else faces

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from simspace.plotting.style import ACCENT, INK, MUTED, PAGE_WIDTH, canvas, short, styled
+from simspace.plotting.ticks import name_ticks
 from simspace.values import Design
 
 _MOST_NAMED = 16
@@ -19,7 +20,7 @@ def design_and_response(design: Design) -> Figure:
     if n_patterns <= _MOST_NAMED:
         labels = short(design.conditions.tolist(), 16)
     size = 7 if matrix.shape[1] < 25 else 5
-    left.set_yticks([*range(len(labels)), n_patterns], [*labels, "nuisance"], fontsize=size)
+    name_ticks(left.yaxis, [*range(len(labels)), n_patterns], [*labels, "nuisance"], labelsize=size)
     left.set(xlabel="usable volume", title="Design of the first run")
     response = design.response
     right.axhline(0, color=MUTED, lw=0.8)

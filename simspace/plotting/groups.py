@@ -23,6 +23,8 @@ _LIFTED_TITLES: dict[Any, Any] = {"axes.titley": None}
 _COLUMNS = 3
 _MOST_TICKS = 24
 _TITLE_CHARACTERS = 30
+_MOST_VECTOR_MARKS = 2000
+"""More are saved as pixels, or they would take megabytes."""
 _MARK_SHARE = 60
 """A mark's width in points, times the number of conditions."""
 
@@ -96,7 +98,8 @@ def plot_groups(
         if marked is not None:
             rows, columns = np.nonzero(aligned(marked)[np.ix_(shown.order, shown.order)] > 0)
             size = min(4, _MARK_SHARE / len(shown))
-            panels[-1].plot(columns, rows, "o", ms=size, mfc="black", mec="white", mew=size / 8)
+            (dots,) = panels[-1].plot(columns, rows, "o", ms=size, mfc="black", mec="white")
+            dots.set(mew=size / 8, rasterized=len(rows) > _MOST_VECTOR_MARKS)
     if ax is None and len(shown) <= _MOST_TICKS:
         shown.add_key(panels[0], marker="s")
     return figure

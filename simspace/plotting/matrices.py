@@ -23,8 +23,8 @@ from simspace.plotting.style import (
     printable,
     short,
     styled,
-    tick_step,
 )
+from simspace.plotting.ticks import name_ticks, tick_step
 
 _MOST_IN_A_COLUMN, _MOST_ON_A_PAGE = 24, 72
 """Names that fit along a matrix."""
@@ -164,9 +164,9 @@ def draw_by_class(
         step = tick_step(size, most_names)
         places, names = list(range(0, size, step)), [conditions.names[i] for i in order[::step]]
     font = 7 if len(names) <= most_names * 2 // 3 else 6 if len(names) <= _MOST_IN_A_COLUMN else 5
-    axes.set_xticks(places, short(names, characters), rotation=90, size=font)
-    axes.set_yticks(places, short(names, characters), size=font)
-    axes.tick_params(length=0, pad=2)
+    axes.tick_params(bottom=False, left=False, length=0, pad=2, labelsize=font)
+    name_ticks(axes.xaxis, places, short(names, characters), labelrotation=90)
+    name_ticks(axes.yaxis, places, short(names, characters))
     axes.spines[:].set_visible(False)
     return image
 

@@ -15,7 +15,7 @@ from simspace.methods.inference import ALPHA
 from simspace.methods.models import ModelComparison
 from simspace.plotting.charts import MOST_ROWS, draw_dots, width_for
 from simspace.plotting.conditions import names_along
-from simspace.plotting.rows import checked_table, chosen_region, rows_in
+from simspace.plotting.rows import checked_table, chosen_region, has, rows_in
 from simspace.plotting.style import ACCENT, INK, MUTED, add_key, panel, printable, short, styled
 from simspace.stages.featured import featured_order
 from simspace.stages.group.models import model_tables
@@ -96,7 +96,7 @@ def plot_models(
         axes,
         names,
         own.fit.to_numpy(float),
-        significant=(own[p_column] <= ALPHA).to_numpy() if _has(own, p_column) else None,
+        significant=(own[p_column] <= ALPHA).to_numpy() if has(own, p_column) else None,
         reference=0,
         reference_name="no fit",
         people=people,
@@ -112,21 +112,17 @@ def plot_models(
     return figure
 
 
-def _has(table: DataFrame, column: str) -> bool:
-    return column in table and bool(table[column].notna().any())
-
-
 def _main_test(table: DataFrame) -> str:
-    return "p_participants_corrected" if _has(table, "p_participants_corrected") else "p_corrected"
+    return "p_participants_corrected" if has(table, "p_participants_corrected") else "p_corrected"
 
 
 def _draw_uncertainty(axes: Any, rows: DataFrame) -> None:
-    if _has(rows, "ceiling_lower"):
+    if has(rows, "ceiling_lower"):
         ends = rows.ceiling_lower.iloc[0], rows.ceiling_upper.iloc[0]
         axes.axvspan(*ends, color=MUTED, alpha=0.25, lw=0.5, label="noise ceiling")
         axes.use_sticky_edges = False
     for place, (claim, (name, colour)) in enumerate(_INTERVALS.items()):
-        if _has(rows, f"{claim}_lower"):
+        if has(rows, f"{claim}_lower"):
             heights = np.arange(len(rows)) + place * _BELOW_THE_DOT
             bounds = rows[f"{claim}_lower"], rows[f"{claim}_upper"]
             axes.hlines(heights, *bounds, color=colour, lw=1.4, zorder=1.5, label=name)

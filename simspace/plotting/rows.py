@@ -20,6 +20,11 @@ def checked_table(table: Any, columns: Sequence[str], expected: str) -> DataFram
     return table
 
 
+def has(table: DataFrame, column: str) -> bool:
+    """Whether a column holds any value. The tables of earlier releases lack some."""
+    return column in table and bool(table[column].notna().any())
+
+
 def chosen_region(table: DataFrame, region: str | None, order: Sequence[str] = ()) -> str | None:
     """The one that was asked for, the first in `order`, or the only real one."""
     if "region" not in table:

@@ -129,10 +129,8 @@ def small_spaces(spaces: Mapping[str, NDArray], conditions: Conditions) -> Figur
 def matrix_and_layout(spaces: Similarities, region: str) -> Figure:
     """One participant's distances, beside their classical MDS."""
     distances = 1 - spaces.matrices[spaces.regions.index(region)]
-    conditions, entries = (
-        Conditions.of(spaces.conditions, spaces.classes),
-        without_diagonal(distances),
-    )
+    conditions = Conditions.of(spaces.conditions, spaces.classes)
+    entries = without_diagonal(distances)
     figure, (left, right) = canvas(PAGE_WIDTH, 3.3, 1, 2)
     image = draw_by_class(left, entries, conditions, FEW, **colour_range([entries]))
     add_colour_bar(left, image, f"{spaces.distance} distance")
@@ -143,12 +141,15 @@ def matrix_and_layout(spaces: Similarities, region: str) -> Figure:
 
 
 @styled
-def own_spaces(stack: Stack, region: str, participants: NDArray) -> Figure:
+def own_spaces(stack: Stack, region: str, participants: Sequence[int]) -> Figure:
     """The classical MDS of the participants at these positions, turned to face the same way."""
-    matrices = stack.squared(stack.dissimilarities[participants, stack.regions.index(region)])
-    like = plane_coordinates(matrices.mean(axis=0))
+    at = stack.regions.index(region)
+
+    def matrix_of(person: int) -> NDArray:
+        return stack.squared(stack.dissimilarities[[person], at])[0]
+
+    like = plane_coordinates(np.divide(sum(map(matrix_of, participants)), len(participants)))
     spaces = {
-        stack.participants[g]: plane_coordinates(matrix, like)
-        for g, matrix in zip(participants, matrices)
+        stack.participants[own]: plane_coordinates(matrix_of(own), like) for own in participants
     }
     return small_spaces(spaces, Conditions.of(stack.shared_conditions, stack.classes))

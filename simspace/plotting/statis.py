@@ -30,9 +30,9 @@ from simspace.plotting.style import (
     short,
     styled,
     symbols,
-    tick_step,
 )
 from simspace.plotting.tags import FEW
+from simspace.plotting.ticks import name_ticks, tick_step
 from simspace.stages.featured import featured_order
 
 _MOST_IN_KEY = 20
@@ -236,7 +236,7 @@ def plot_weights(
     left.plot(places[flagged], weights[flagged], "v", color=ACCENT, mec="white", clip_on=False)
     left.axhline(1 / len(people), color=MUTED, ls="--", lw=1)
     step = tick_step(len(people), FEW)
-    left.set_xticks(places[::step], short(people[::step], 16), rotation=90)
+    name_ticks(left.xaxis, places[::step].tolist(), short(people[::step], 16), labelrotation=90)
     left.set(ylabel="weight", ylim=(0, None), xlim=(-0.7, len(people) - 0.3))
     left.set_title(printable(title or ""), loc="left")
     return figure
@@ -271,10 +271,8 @@ def _layout_of(
             p_values=np.zeros(0) if result.axis_p_values is None else result.axis_p_values,
         )
     checked_table(result, ["condition", "axis_1"], _EXPECTED.format("coordinates"))
-    rows, tests = (
-        rows_in(result, region),
-        rows_in(axes, region).reindex(columns=["share", "p_value"]),
-    )
+    rows = rows_in(result, region)
+    tests = rows_in(axes, region).reindex(columns=["share", "p_value"])
     ellipses = rows.reindex(columns=_ELLIPSE_COLUMNS).to_numpy(float).reshape(-1, 2, 2)
     return _Layout(
         names=rows.condition.astype(str).tolist(),

@@ -132,10 +132,6 @@ def short(labels: Sequence[object], most: int = 42) -> list[str]:
     ]
 
 
-def tick_step(n_labels: int, most: int) -> int:
-    return math.ceil(n_labels / most)
-
-
 def colours(count: int) -> list[Any]:
     if count <= len(_PALETTE):
         return list(_PALETTE[:count])

@@ -40,8 +40,6 @@ def add_tags(
     font_size: float,
 ) -> None:
     """Of many conditions, one that has a thumbnail goes without its name."""
-    if len(points) > MOST_NAMED:
-        return
     is_few = len(points) <= FEW
     side = float(np.clip(85 / np.sqrt(len(points)), 15, 26))
     pictures = {str(name): pixels for name, pixels in (thumbnails or {}).items()}

@@ -36,9 +36,12 @@ def _slices(image: Image, background: Image | None, scale: ScalarMappable) -> st
     from nilearn.plotting import view_img
 
     highest = image.space.millimetres(image.locations[image.values == np.nanmax(image.values)])
+    anatomy = backdrop(background)
+    if background is None:  # at 1 mm, the template would add megabytes to the page
+        anatomy = anatomy.slicer[::2, ::2, ::2]
     view = view_img(
         as_nifti(image),
-        bg_img=backdrop(background),
+        bg_img=anatomy,
         cut_coords=highest[len(highest) // 2].tolist(),
         threshold=_ABOVE_ZERO,
         cmap=scale.cmap,

@@ -3,15 +3,16 @@
 import base64
 import re
 from collections.abc import Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from simspace.io.files import write_text
+from simspace.io.files import atomic, write_bytes, write_text
 from simspace.report.page import Page
 from simspace.report.regions import RegionBrowser
-from simspace.report.rendering import Picture, render
+from simspace.report.rendering import Picture, render, svg_of
 from simspace.version import __version__
 
 _P_VALUE = re.compile(r"\b(p [=<≤] [.\d]*\d)")
@@ -27,29 +28,39 @@ def write_page(
     pictures += [picture for section in page.sections for picture in section.pictures]
     pictures += of_regions.values()
     viewers = {picture.name: picture.viewer for picture in pictures if picture.viewer}
-    texts = render([*viewers.values(), *(picture.draw for picture in pictures)], n_processes)
-    svgs = {picture.name: svg for picture, svg in zip(pictures, texts[len(viewers) :])}
-    sources = {name: _address(svg) for name, svg in svgs.items()}
+    figures = {picture.name: folder / f"{picture.name}.svg" for picture in pictures}
+    savers = [partial(_save, picture, figures[picture.name]) for picture in pictures]
+    texts = render([*viewers.values(), *savers], n_processes)
     viewer_parts, parts_of = _shared_parts(dict(zip(viewers, texts)))
-    html = _template().render(
+    # Figures of large matrices take megabytes each, so only one is in memory at a time.
+    html = _template().stream(
         page=page,
-        sources=sources,
+        source_of=lambda picture: _address(figures[picture.name]),
         viewers=parts_of,
         viewer_parts=viewer_parts,
-        views=_views(page.regions, of_regions, sources),
+        region_pictures=of_regions.values(),
+        views=_views(page.regions, of_regions),
         version=__version__,
     )
+    report = folder / "report.html"
+    with atomic(report) as unfinished:
+        html.dump(str(unfinished), encoding="utf-8")
     # The first region's figures also have names that do not depend on the results.
     for picture in of_regions.values():
-        svgs.setdefault(picture.name.partition("-")[0], svgs[picture.name])
-    figures = [write_text(folder / f"{name}.svg", svg) for name, svg in svgs.items()]
+        if (name := picture.name.partition("-")[0]) not in figures:
+            figures[name] = write_bytes(folder / f"{name}.svg", figures[picture.name].read_bytes())
     citations = [
         write_text(folder / "CITATION.md", page.methods.markdown()),
         write_text(folder / "CITATION.bib", page.methods.bibtex()),
     ]
-    return write_text(folder / "report.html", html), figures, citations
+    return report, list(figures.values()), citations
 
 
+def _save(picture: Picture, path: Path) -> None:
+    write_text(path, svg_of(picture.draw()))
+
+
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simspace.report"),
@@ -62,8 +73,8 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def _address(svg: str) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+def _address(svg_file: Path) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg_file.read_bytes()).decode()}"
 
 
 def _shared_parts(pages: Mapping[str, str]) -> tuple[list[str], dict[str, list[int]]]:
@@ -77,7 +88,7 @@ def _shared_parts(pages: Mapping[str, str]) -> tuple[list[str], dict[str, list[i
 
 
 def _views(
-    browser: RegionBrowser, pictures: Mapping[tuple[str, str], Picture], sources: Mapping[str, str]
+    browser: RegionBrowser, pictures: Mapping[tuple[str, str], Picture]
 ) -> list[dict[str, Any]]:
     """For regions.js. Each view has an entry for each row of the table."""
     order, views = browser.ordered(), []
@@ -86,7 +97,7 @@ def _views(
         for region in order:
             entry: dict[str, Any] = {"statistics": view.statistics.get(region, "")}
             if picture := pictures.get((view.title, region)):
-                entry["figure"] = {"source": sources[picture.name], "caption": picture.caption}
+                entry["figure"] = picture.name
             else:
                 entry["sketch"] = view.sketch.regions.get(region)
             entries.append(entry)

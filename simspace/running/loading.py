@@ -67,7 +67,7 @@ def load_group(settings: Settings) -> None:
     import_module("simspace.stages.group.export")
     _compile_for_group(settings)
     with page.drawing():
-        rendering.render([lambda: heat_map(np.eye(2), "ab", "ab", "any")], 1)
+        rendering.svg_of(heat_map(np.eye(2), "ab", "ab", "any"))
     gc.freeze()
 
 

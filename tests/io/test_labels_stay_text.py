@@ -8,7 +8,7 @@ import pandas as pd
 from simspace.io.results import ResultFiles, save_result
 from simspace.plotting.charts import dot_plot
 from simspace.report.page import drawing
-from simspace.report.rendering import render
+from simspace.report.rendering import svg_of
 from simspace.stages.group.models import ModelsResult
 from simspace.values import Notes
 
@@ -29,5 +29,5 @@ def test_no_label_is_a_formula_and_every_one_is_read_back(tmp_path):
 
 def test_control_characters_leave_a_figure_valid_and_labels_distinct():
     with drawing():
-        (svg,) = render([lambda: dot_plot(["a\x01", "a\x1b"], np.arange(2.0), "fit in \x02")], 1)
+        svg = svg_of(dot_plot(["a\x01", "a\x1b"], np.arange(2.0), "fit in \x02"))
     assert {r"a\x01", r"a\x1b"} <= set(ElementTree.fromstring(svg).itertext())

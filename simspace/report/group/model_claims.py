@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from simspace.methods.inference import ALPHA
+from simspace.plotting.rows import has
 from simspace.report.verdicts import (
     MOST_NAMES,
     leading,
@@ -42,11 +43,6 @@ def basis_of(table: pd.DataFrame) -> Basis:
     relabelled = table.p_corrected[table.fit.notna()].notna().all()
     few = table.n_participants.max() < _FEWEST_FOR_A_POPULATION
     return THESE_PARTICIPANTS if few and relabelled else NEW_PARTICIPANTS
-
-
-def has(table: pd.DataFrame, column: str) -> bool:
-    """Whether a column holds any value. The tables of earlier releases lack some."""
-    return column in table and bool(table[column].notna().any())
 
 
 def fit_sentences(rows: pd.DataFrame, basis: Basis) -> list[str]:

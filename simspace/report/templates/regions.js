@@ -18,12 +18,11 @@
   }
 
   function figureOf(view, { figure, sketch }) {
-    const captioned = (caption, ...parts) =>
-      element("figure", {}, ...parts, element("figcaption", {}, caption));
-    if (figure) return captioned(figure.caption, element("img", { src: figure.source, alt: "" }));
+    if (figure) return document.getElementById(`figure-${figure}`).content.cloneNode(true);
     if (!sketch) return element("p", {}, "There is no result for this region.");
     const drawings = sketches[view.kind](view.shared, sketch);
-    return captioned(view.caption, ...drawings, classKey(view.shared.key ?? []));
+    const caption = element("figcaption", {}, view.caption);
+    return element("figure", {}, ...drawings, classKey(view.shared.key ?? []), caption);
   }
 
   function choose(index) {

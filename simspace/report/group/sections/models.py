@@ -11,6 +11,7 @@ from simspace.methods.inference import ALPHA
 from simspace.methods.models.comparison import BOOTSTRAPPED_AS
 from simspace.plotting.charts import MOST_ROWS, heat_map
 from simspace.plotting.models import plot_models, share_plot
+from simspace.plotting.rows import has
 from simspace.report.group import model_claims as claims
 from simspace.report.group.context import Group, add_on_brain, by_region, finding_of
 from simspace.report.page import Page, Section
@@ -115,7 +116,7 @@ def _answer(section: Section, table: pd.DataFrame, top: pd.Series, basis: claims
             section.details.append(said)
         elif fitting:
             section.text.append(said)
-    if fitting and "p_generalised" in table and not claims.has(table, "p_generalised"):
+    if fitting and "p_generalised" in table and not has(table, "p_generalised"):
         reason = claims.reason_in(table, "generalised_note")
         section.details.append(f"Generalisation to new conditions was not tested: {reason}.")
     if basis is claims.NEW_PARTICIPANTS:
@@ -124,7 +125,7 @@ def _answer(section: Section, table: pd.DataFrame, top: pd.Series, basis: claims
             " participants who saw them. With few conditions, even an unrelated model can resemble"
             " a shared geometry; the test for new conditions guards against that."
         )
-    elif claims.has(table, basis.p_corrected):
+    elif has(table, basis.p_corrected):
         section.text.append(
             "A model fits these participants if it does better than with its conditions"
             " relabelled. That is no claim about other participants."
@@ -165,11 +166,11 @@ def _add_findings(
 
 def _fits(result: ModelsResult, basis: claims.Basis) -> View:
     table = result.models
-    intervals = [claim for claim in _INTERVALS if claims.has(table, f"{claim}_lower")]
+    intervals = [claim for claim in _INTERVALS if has(table, f"{claim}_lower")]
     caption = " ".join(["Mean fits.", *(_INTERVALS[claim] for claim in intervals)])
-    if claims.has(table, "ceiling_lower"):
+    if has(table, "ceiling_lower"):
         caption += " The grey band is the noise ceiling, where the true model's fit is expected."
-    if claims.has(table, basis.p_corrected):
+    if has(table, basis.p_corrected):
         caption += " Hollow dots are not significant, after correction across regions and models."
 
     def picture(region: str) -> Picture:
@@ -257,16 +258,14 @@ def _list(section: Section, result: ModelsResult, region: str) -> None:
 def _describe(methods: Methods, result: ModelsResult, measure: str) -> None:
     table = result.models
     ceilings = (
-        f", with noise ceilings {methods.cite('nili')}"
-        if claims.has(table, "ceiling_lower")
-        else ""
+        f", with noise ceilings {methods.cite('nili')}" if has(table, "ceiling_lower") else ""
     )
     methods.add(f"Models were compared with the data by {_MEASURES[measure]}{ceilings}.")
-    if claims.has(table, "p_value"):
+    if has(table, "p_value"):
         methods.add("Fits were tested by relabelling the models' conditions.")
-    compared = claims.has(result.differences, "p_value")
+    compared = has(result.differences, "p_value")
     subject = "Fits and their differences" if compared else "Fits"
-    if claims.has(table, "p_participants"):
+    if has(table, "p_participants"):
         methods.add(
             f"{subject} were tested across participants by sign flipping, requiring the same"
             " result of a linear contrast of the dissimilarities, and corrected across regions and"
@@ -274,7 +273,7 @@ def _describe(methods: Methods, result: ModelsResult, measure: str) -> None:
         )
     elif compared:
         methods.add("Differences between models were tested by sign flipping.")
-    if claims.has(table, "p_generalised"):
+    if has(table, "p_generalised"):
         through = (
             f", by {_MEASURES[BOOTSTRAPPED_AS[measure]]}" if measure in BOOTSTRAPPED_AS else ""
         )

@@ -1,6 +1,7 @@
 """Each participant's own space, in the region that leads the page."""
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -16,9 +17,13 @@ def add_to(page: Page, group: Group) -> None:
     stack, region = group.stack, page.regions.ordered()[0]
     if len(stack.shared) < 3:
         return
-    matrices = stack.complete(stack.dissimilarities[:, stack.regions.index(region)])
-    shown = np.flatnonzero(np.isfinite(matrices[:, 0, 0]))[:_MOST_SPACES]
-    if not len(shown):
+    at = stack.regions.index(region)
+
+    def is_complete(person: int) -> bool:
+        return bool(np.isfinite(stack.complete(stack.dissimilarities[[person], at])).all())
+
+    shown = list(islice(filter(is_complete, range(len(stack.participants))), _MOST_SPACES))
+    if not shown:
         return
     where = f" in {region}" if len(stack.regions) > 1 else ""
     caption = f"Classical MDS of each participant's matrix{where}."

@@ -2,9 +2,10 @@
 
 from functools import partial
 
-import numpy as np
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from simspace.plotting.charts import without_diagonal
 from simspace.plotting.matrices import plot_matrix
 from simspace.report.group.context import Group
 from simspace.report.page import Page
@@ -26,22 +27,20 @@ def add_to(page: Page, group: Group) -> None:
     def mean_in(region: str) -> NDArray:
         return mean_over(stack.dissimilarities[:, stack.regions.index(region)])
 
-    def off_diagonal(region: str) -> NDArray:
-        return np.where(np.eye(len(stack.conditions), dtype=bool), np.nan, mean_in(region))
-
-    def picture(region: str) -> Picture:
-        draw = partial(
-            plot_matrix,
+    def draw(region: str) -> Figure:
+        return plot_matrix(
             mean_in(region),
             conditions=stack.conditions,
             classes=stack.classes,
             label=measure,
             title=region,
         )
-        return Picture("matrix", draw, caption)
+
+    def picture(region: str) -> Picture:
+        return Picture("matrix", partial(draw, region), caption)
 
     sketch = matrix_sketch(
-        off_diagonal,
+        lambda region: without_diagonal(mean_in(region)),
         stack.regions,
         stack.conditions,
         stack.classes,
