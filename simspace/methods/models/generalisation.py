@@ -100,7 +100,7 @@ def to_new_participants(sample: Sample, signs: NDArray) -> Generalisation:
         return significance(sample.direction * values.sum(axis=0), null, reasons)
 
     test = flipped(sample.values - sample.chance).requiring(flipped(sample.contrasts))
-    return _with_interval(test, *sample.mean_and_error(sample.values), sample.size - 1)
+    return _with_interval(test, sample, *sample.mean_and_error(sample.values), sample.size - 1)
 
 
 def to_new_conditions(
@@ -121,7 +121,7 @@ def to_new_conditions(
         tail(mean, error, freedom), tail(*sample.mean_and_error(sample.contrasts), sample.size - 1)
     )
     test = Significance(p_value, _holm(p_value), false_discovery(p_value), reasons)
-    return _with_interval(test, mean, error, freedom)
+    return _with_interval(test, sample, mean, error, freedom)
 
 
 def without_interval(test: Significance) -> Generalisation:
@@ -134,12 +134,14 @@ def not_generalised(sample: Sample, reason: str) -> Generalisation:
 
 
 def _with_interval(
-    test: Significance, mean: NDArray, error: NDArray, freedom: NDArray
+    test: Significance, sample: Sample, mean: NDArray, error: NDArray, freedom: NDArray
 ) -> Generalisation:
     from scipy.special import stdtrit
 
     reach = stdtrit(freedom, 1 - ALPHA / 2) * error
-    return Generalisation(test, error, mean - reach, mean + reach)
+    most = 2 if sample.two_sided else 1  # of a difference between fits, and of a fit
+    lower, upper = np.clip([mean - reach, mean + reach], -most, most)
+    return Generalisation(test, error, lower, upper)
 
 
 def _holm(p_values: NDArray) -> NDArray:

@@ -134,6 +134,13 @@ def test_participants_intervals_are_students(rng):
         assert (ours.lower[0, 0], ours.upper[0, 0]) == pytest.approx(expected)
 
 
+def test_an_interval_ends_where_a_fit_must(rng):
+    points = rng.normal(size=(8, 3))
+    data = squared_distances(points + np.reshape([0, 0, 1], (3, 1, 1)) * rng.normal(size=(8, 3)))
+    found = simspace.compare_models(data, [squared_distances(points)], "pearson")
+    assert found.participants.upper[0, 0] == 1
+
+
 def test_only_those_who_have_the_geometry_show_it_on_their_own(rng):
     points = rng.normal(size=(20, 12, 3))
     points[1] = points[0]
