@@ -1,5 +1,6 @@
 """What to simulate."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -89,12 +90,13 @@ class Simulation:
 
     def __post_init__(self) -> None:
         counts = (self.participants, self.sessions, self.runs, self.repetitions, self.regions)
-        if (
-            min(*counts, *self.shape) < 1
-            or min(self.tr, self.voxel_size) <= 0
-            or min(self.seed, self.informative) < 0
+        if not all(
+            0 < value < math.inf for value in (*counts, *self.shape, self.tr, self.voxel_size)
         ):
             raise UsageError("Counts, sizes and the repetition time must be above zero.")
+        for name in ("seed", "informative", "signal"):
+            if not 0 <= getattr(self, name) < math.inf:
+                raise UsageError(f"Give a {flag(name)} of zero or more.")
         if not 2 <= self.conditions <= MAX_CONDITIONS or not -1 < self.autocorrelation < 1:
             raise UsageError(
                 f"Give 2 to {MAX_CONDITIONS} conditions, and an autocorrelation below 1."
