@@ -1,19 +1,24 @@
 """Results in plain words."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import pandas as pd
 from numpy.typing import NDArray
 
 from simspace.methods.inference import ALPHA
-from simspace.settings import POOLED_REGIONS
+from simspace.settings import ALL_REGIONS, POOLED_REGIONS, SELECTED, WHOLE_BRAIN
 from simspace.stages.featured import featured_order, featured_rows
-from simspace.wording import listing
+from simspace.wording import counted, in_words, listing
 
 MOST_NAMES = 5
 _STORED_DECIMALS = 4
 """Of a p-value in thousandths. Beyond them lies only the rounding of a table."""
+_POOLS_IN_WORDS = {
+    WHOLE_BRAIN: "the brain as a whole",
+    ALL_REGIONS: "all regions taken together",
+    SELECTED: "the selected voxels",
+}
 
 
 def significant(table: pd.DataFrame, alpha: float = ALPHA) -> NDArray | None:
@@ -76,31 +81,74 @@ def verdict(
     """
     if significant(table) is None:
         return not_tested(table)
-    tested, found = table.p_corrected.notna().sum(), table[table.p_corrected <= alpha]
+    tested, found = table[table.p_corrected.notna()], table[table.p_corrected <= alpha]
     if found.empty:
         if len(table) == 1:
             return f"{no} ({p_text(table.p_corrected.iloc[0])})."
-        if tested == 1:
-            return f"{no} in the one region that could be tested."
-        return f"{no} in any of {tested} regions, after correction."
+        return f"{no} in {nowhere(tested)}, after correction."
     top = leading(found, by, alpha=alpha)
     stated = f"{score(top)}; " if score else ""
     if len(table) == 1:
         return f"{yes} ({stated}{p_text(top.p_corrected)})."
-    extent = f"{yes} in {len(found)} of {tested} regions"
+    level = f" (corrected p ≤ {level_text(alpha)})"
     if score:
-        which = "such as" if len(found) > 1 else "namely"
-        return f"{extent}, {which} {top.region} ({stated}corrected {p_text(top.p_corrected)})."
-    return f"{extent} (corrected p ≤ {level_text(alpha)}): {_pooled_apart(found, by)}."
+        level = f" ({stated}corrected {p_text(top.p_corrected)})"
+    real = real_rows(found)
+    if real.empty or len(real_rows(tested)) == 1:
+        first, *others = map(_in_words, featured_order(found, by, alpha=alpha))
+        named = in_words([first + level, *others])
+        return f"{yes} in {named}{_in_no_single_region(found, tested)}."
+    extent, pools = f"{yes} in {len(real)} of {len(real_rows(tested))} regions", _pools(found)
+    if score:
+        also = f", and in {in_words(pools)}" if pools else ""
+        return f"{extent}, {'such as' if len(real) > 1 else 'namely'} {top.region}{level}{also}."
+    also = f"; and in {in_words(pools)}" if pools else ""
+    return f"{extent}{level}: {region_names(real, by)}{also}."
 
 
-def _pooled_apart(table: pd.DataFrame, by: str) -> str:
-    """A pooled region holds the others, so it is no further place."""
-    is_pooled = table.region.isin(POOLED_REGIONS)
-    if is_pooled.all() or not is_pooled.any():
-        return region_names(table, by)
-    pooled = region_names(table[is_pooled], by)
-    return f"{region_names(table[~is_pooled], by)}; and all voxels taken together ({pooled})"
+def real_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """A pooled region holds the others, so it is no further place, and is never counted."""
+    return table[~table.region.isin(POOLED_REGIONS)]
+
+
+def counted_regions(names: Collection[str]) -> str:
+    """
+    >>> counted_regions(["V1", "IT", "whole-brain"]), counted_regions(["whole-brain"])
+    ('2 regions', 'the brain as a whole')
+    """
+    n_real = sum(name not in POOLED_REGIONS for name in names)
+    return counted(n_real, "region") if n_real else in_words(list(map(_in_words, names)))
+
+
+def somewhere(found: pd.DataFrame, tested: pd.DataFrame) -> str:
+    """Such as "2 of 8 regions and the brain as a whole". Each table has a row for a region."""
+    real, n_tested = real_rows(found), len(real_rows(tested))
+    places = real.region.tolist()
+    if places and n_tested > 1:
+        places = [f"{len(real)} of {n_tested} regions"]
+    return in_words(places + _pools(found)) + _in_no_single_region(found, tested)
+
+
+def nowhere(tested: pd.DataFrame) -> str:
+    """Such as "any of 8 regions or the brain as a whole"."""
+    places = real_rows(tested).region.tolist()
+    if len(places) > 1:
+        places = [f"any of {len(places)} regions"]
+    return " or ".join(places + _pools(tested))
+
+
+def _pools(table: pd.DataFrame) -> list[str]:
+    return [words for name, words in _POOLS_IN_WORDS.items() if (table.region == name).any()]
+
+
+def _in_words(region: str) -> str:
+    return _POOLS_IN_WORDS.get(region, region)
+
+
+def _in_no_single_region(found: pd.DataFrame, tested: pd.DataFrame) -> str:
+    if len(real_rows(found)) or real_rows(tested).empty:
+        return ""
+    return f", though that is not shown in {nowhere(real_rows(tested))}"
 
 
 def leading(

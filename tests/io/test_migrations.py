@@ -76,8 +76,8 @@ def test_reports_are_remade_and_leave_the_results_alone(released, tmp_path):
     for path in released.glob("out/**/*.npz"):
         assert (out / path.relative_to(released / "out")).read_bytes() == path.read_bytes()
     assert {p.name for p in out.rglob("*.svg")} >= {p.name for p in released.rglob("*.svg")}
-    n_agreeing = (table(out, "quality").p_corrected <= 0.05).sum()
-    assert f"spaces agree in {n_agreeing} of 5 regions" in (out / "group.html").read_text()
+    n_agreeing = len(table(out, "quality").query("p_corrected <= 0.05 and region != 'whole-brain'"))
+    assert f"spaces agree in {n_agreeing} of 4 regions" in (out / "group.html").read_text()
 
 
 def test_a_file_of_another_kind_or_a_newer_format_is_refused(released, tmp_path):

@@ -8,12 +8,35 @@ from simspace.report.participant.classification import _in_words
 from simspace.report.verdicts import verdict
 
 
-def test_a_pooled_region_is_not_named_among_the_real_ones():
-    table = pd.DataFrame(
-        {"region": ["whole-brain", "V1", "IT"], "rv": [0.9, 0.5, 0.7], "p_corrected": 0.01}
+def results(p_values):
+    names = ["whole-brain", "V1", "IT"]
+    return pd.DataFrame({"region": names, "rv": [0.9, 0.5, 0.7], "p_corrected": p_values})
+
+
+@pytest.mark.parametrize(
+    ("p_values", "expected"),
+    [
+        (0.01, "Yes in 2 of 2 regions (corrected p ≤ .05): IT, V1; and in the brain as a whole."),
+        ([1, 0.01, 1], "Yes in 1 of 2 regions (corrected p ≤ .05): V1."),
+        ([0.01, 0.01, np.nan], "Yes in V1 (corrected p ≤ .05) and the brain as a whole."),
+        (
+            [0.01, 1, 1],
+            "Yes in the brain as a whole (corrected p ≤ .05), though that is not shown in any of 2"
+            " regions.",
+        ),
+        (1.0, "No in any of 2 regions or the brain as a whole, after correction."),
+    ],
+)
+def test_a_pooled_region_is_not_counted_among_the_real_ones(p_values, expected):
+    assert verdict(results(p_values), "rv", "Yes", "No") == expected
+
+
+def test_a_score_is_that_of_the_region_named_beside_it():
+    sentence = verdict(results([0.01, 0.02, 1]), "rv", "Yes", "", score=lambda row: f"RV {row.rv}")
+    assert sentence == (
+        "Yes in 1 of 2 regions, namely V1 (RV 0.5; corrected p = .020), and in the brain as a"
+        " whole."
     )
-    sentence = verdict(table, "rv", "They agree", "")
-    assert sentence.endswith(": IT, V1; and all voxels taken together (whole-brain).")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from simspace.report.group.context import Group, Member
 from simspace.report.methods_text import close_methods, open_methods
 from simspace.report.page import Page
 from simspace.report.regions import RegionBrowser
+from simspace.report.verdicts import counted_regions
 from simspace.settings import Settings
 from simspace.stages.anatomy import read_anatomy
 from simspace.stages.featured import check_shown_regions
@@ -48,7 +49,7 @@ def group_page(
     summary = (
         f"{counted(len(stack.participants), 'participant')},"
         f" {_shared(stack)},"
-        f" {counted(len(stack.regions), 'region')}."
+        f" {counted_regions(stack.regions)}."
     )
     if shifts := shifts_in_words([own.design for own in qualities if own.design]):
         summary += f" {shifts}"

@@ -10,10 +10,13 @@ from simspace.report.verdicts import (
     MOST_NAMES,
     leading,
     level_text,
+    nowhere,
     p_text,
     place,
     ranked,
+    real_rows,
     region_names,
+    somewhere,
 )
 from simspace.wording import listing
 
@@ -55,7 +58,7 @@ def fit_sentences(rows: pd.DataFrame, basis: Basis) -> list[str]:
         if len(rows) == 1:
             where = f" ({p_text(rows[basis.p_corrected].iloc[0])})"
         else:
-            where = f" in any of {rows[basis.p_corrected].count()} regions, after correction"
+            where = f" in {nowhere(rows.dropna(subset=basis.p_corrected))}, after correction"
         return [f"There is no evidence that the {name} fits{where}."]
     sentences = []
     rare = _shown_by_few(found)
@@ -72,7 +75,7 @@ def fit_sentences(rows: pd.DataFrame, basis: Basis) -> list[str]:
         if lasting.empty:
             sentences.append("It is not shown to generalise to new conditions.")
         else:
-            where = f" in {len(lasting)} of those regions" if len(found) > 1 else ""
+            where = f" in {region_names(lasting, 'fit')}" if len(found) > 1 else ""
             sentences.append(f"Its mean fit generalises to new participants and conditions{where}.")
     return sentences
 
@@ -88,14 +91,17 @@ def difference_sentences(differences: pd.DataFrame, top: str, where: str) -> lis
         return [
             f"The model {top} is not shown to fit better than any other{where}, after correction."
         ]
-    sentence = f"For these conditions{where}, {top} fits better than {listing(rivals[beaten])}"
+    sentence = (
+        f"For these conditions{where}, {top} fits better than {listing(rivals[beaten])}"
+        f" (corrected p ≤ {level_text()})"
+    )
     if has(rows, "p_generalised_corrected"):
         lasting = beaten & (rows.p_generalised_corrected <= ALPHA)
         if lasting.any():
             sentence += f"; for new conditions, it fits better than {listing(rivals[lasting])}"
         else:
             sentence += "; that is not shown for new conditions"
-    return [f"{sentence} (corrected p ≤ {level_text()})."]
+    return [f"{sentence}."]
 
 
 def combination_sentence(explained: float, shares: pd.DataFrame, where: str) -> str:
@@ -120,9 +126,12 @@ def reason_in(rows: pd.DataFrame, column: str) -> str:
 def _where(found: pd.DataFrame, rows: pd.DataFrame, column: str) -> str:
     if len(rows) == 1:
         return f" ({p_text(found[column].iloc[0])})"
-    extent = f" in {len(found)} of {rows[column].count()} regions, after correction"
+    tested, real = rows.dropna(subset=column), real_rows(found)
+    extent = f" in {somewhere(found, tested)}, after correction"
     # Of a group, `_who` goes on to name the leading region.
-    return extent if _is_of_a_group(found) else f"{extent} ({region_names(found, 'fit')})"
+    if _is_of_a_group(found) or real.empty or len(real_rows(tested)) == 1:
+        return extent
+    return f"{extent} ({region_names(real, 'fit')})"
 
 
 def _is_of_a_group(rows: pd.DataFrame) -> bool:

@@ -12,6 +12,7 @@ from simspace.report.participant.movie import add_movie
 from simspace.report.participant.patterns import add_design
 from simspace.report.participant.similarity import add_regions, add_similarity
 from simspace.report.searchlight import add_searchlight
+from simspace.report.verdicts import counted_regions
 from simspace.settings import Settings
 from simspace.stages.anatomy import own_anatomy
 from simspace.stages.participant.similarity import SimilarityResult
@@ -25,7 +26,7 @@ def participant_page(result_files: Sequence[str], settings: Settings, notes: Seq
     summary = (
         f"{spaces.participant}: {len(spaces.conditions)} {CONDITIONS_CALLED[spaces.over]},"
         f" {counted(len(similarity.patterns.locations), 'usable voxel')},"
-        f" {counted(len(spaces.regions), 'region')}."
+        f" {counted_regions(spaces.regions)}."
     )
     page = Page(spaces.participant, summary, notes=[*notes, *quality.notes])
     open_methods(page.methods, settings, [quality], spaces.distance, spaces.over)

@@ -41,5 +41,6 @@ def add_to(page: Page, group: Group) -> None:
     section.add_picture(
         "overlaphistogram",
         partial(overlap_histogram, counts, n_participants),
-        "Tall bars on the left mean that people's informative voxels lie in different places.",
+        "Tall bars on the left mean that different voxels were selected in different people, as"
+        " they also are in noise.",
     )

@@ -34,18 +34,19 @@ def _weights(result: StatisResult, group: Group) -> View:
     }
     agreeing = result.quality.region[result.quality.p_corrected <= ALPHA]
 
+    # Where people do not agree, nobody stands out.
+    flagged = {region: _flagged(weights[region]) for region in agreeing}
+
     def picture(region: str) -> Picture:
-        rv = result.rv_in(region)
-        draw = partial(
-            plot_weights, result.weights, rv if len(rv) else None, region=region, title=region
-        )
-        caption = _WEIGHTS + (_FLAGS if _flagged(weights[region]).any() else "")
+        rv, rows = result.rv_in(region), weights[region]
+        if region not in flagged:
+            rows = rows.assign(outlier=False, negative=False)
+        draw = partial(plot_weights, rows, rv if len(rv) else None, region=region, title=region)
+        caption = _WEIGHTS + (_FLAGS if _flagged(rows).any() else "")
         if len(rv):
             caption += " The matrix holds the RV coefficients that the weights come from."
         return Picture("weights", draw, caption)
 
-    # Where people do not agree, nobody stands out.
-    flagged = {region: _flagged(weights[region]) for region in agreeing}
     sketches = {
         region: dots(
             rows.weight, reference=1 / rows.weight.count(), flagged=flagged.get(region, ())
