@@ -59,8 +59,9 @@ def draw_cortex(frame: Any, space: Space, levels: NDArray, colour_map: Any) -> N
             triangles.append(flat[faces[front]])
             colours.append(face_colours[front])
             frame.text(middle, bottom, f"{_HEMISPHERES[name]} {view}", ha="center", size=7)
+    corners: Any = np.concatenate(triangles)
     painted = PolyCollection(
-        np.concatenate(triangles),
+        corners,
         facecolors=np.concatenate(colours),
         edgecolors="none",
         antialiased=False,  # or the page would show between them
