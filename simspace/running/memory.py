@@ -39,6 +39,9 @@ _FURTHER_SUMS = 16
 _BYTES_PER_LABEL = 30
 """Of each trial under each permutation: its class, its share of the score, and its class's sum."""
 _BYTES_PER_CENTRE = 24
+_ISC_THREAD_BYTES = 100_000_000
+_ISC_NULLS_WITH_SPHERES = 3
+"""The nulls are mapped from a file, but all of their pages count as the process's."""
 _BYTES_PER_ACROSS_VALUE = 16
 """Across people, each thread holds about four copies of everyone's data in one region."""
 _BOOTSTRAP_BYTES_PER_ENTRY, _BOOTSTRAP_ARRAYS = 128, 3
@@ -136,6 +139,7 @@ class GroupSize:
         patterns = [*inputs.get("trial_patterns_files", []), *inputs.get("series_files", [])]
         means = inputs.get("condition_patterns_files", [])
         size = cls(
+            n_participants=len(inputs.get("series_files", [])),
             n_centres=sum(archive.StoredRows(*stored).shape[0] for stored in by_centre),
             n_pattern_values=sum(map(_bytes_of_numbers, patterns)) // 2,  # or fewer
             means_bytes=max(map(_bytes_of_numbers, means), default=0),
@@ -229,6 +233,10 @@ def group_need(size: GroupSize, settings: Settings) -> Need:
     if size.has_sessions:
         piece = min(_DOUBLE * size.n_regions * n_entries // 2, PIECE_BYTES)
         steps.append(Use(_PIECES_OF_SESSIONS * piece, _THREAD_BYTES))
+    if settings.movie:
+        n_voxels = size.n_centres // max(size.n_participants, 1)
+        n_nulls = _ISC_NULLS_WITH_SPHERES if settings.searchlight else 1
+        steps.append(Use(n_nulls * _SINGLE * n_voxels * settings.n_permutations, _ISC_THREAD_BYTES))
     if settings.across_participants:
         n_values = min(size.n_pattern_values, MAX_ACROSS_VALUES)
         steps.append(Use(0, _BYTES_PER_ACROSS_VALUE * n_values))

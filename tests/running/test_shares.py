@@ -43,6 +43,12 @@ def test_a_step_with_few_threads_does_not_grow_with_the_others():
     assert [need.on(n_threads) for n_threads in (1, 4, 8)] == [150, 200, 270]
 
 
+def test_a_movie_needs_room_for_the_null_of_every_voxel():
+    size = GroupSize(n_participants=20, n_regions=1, n_conditions=96, n_centres=20 * 200_000)
+    few, many = (group_need(size, Settings(movie=True, n_permutations=n)) for n in (1000, 2000))
+    assert many.on(1) - few.on(1) == 4 * 200_000 * 1000
+
+
 def test_no_analysis_holds_the_stack_of_a_large_study():
     size = GroupSize(n_participants=8, n_regions=400, n_conditions=1000, has_sessions=True)
     settings = Settings(model="a.tsv", group_column="group", statis="patterns", unlabelled=True)
