@@ -112,6 +112,8 @@ def describe_classification(
         methods.add("Residual noise was added to make all conditions' patterns equally noisy.")
     if scheme.centred:
         methods.add("Folds with the same mix of classes had their mean pattern removed.")
+    if scheme.without_offsets:
+        methods.add("Runs had large offsets, so each run's mean pattern was removed.")
     if settings.select_voxels and accuracy.accuracy[accuracy.region == SELECTED].notna().any():
         methods.add("For classification, voxels were selected within each training set.")
     if accuracy.p_value.isna().all():

@@ -18,6 +18,10 @@ _TIME_FOLDS = 5
 """The most stretches that a single run is cut into."""
 _ENOUGH_PERMUTATIONS = 5000
 """Distinct permutations from which a null seldom draws the same one twice."""
+_SMALL_SHIFT = 0.05
+"""The squared length by which a fold's mix may move its mean, if unrelated patterns have 1."""
+_SELDOM_RECURRING = 0.25
+"""The share of that shift which folds may have in common for holding the same class."""
 
 
 @dataclass(frozen=True)
@@ -169,10 +173,33 @@ def _hold_out_items(
 
 def same_mix(codes: NDArray, folds: NDArray) -> bool:
     """Whether all folds hold these class codes in the same proportions."""
+    counts = _counts(codes, folds)
+    return np.array_equal(counts * counts.sum(), np.outer(counts.sum(axis=1), counts.sum(axis=0)))
+
+
+def scrambled_mixes(codes: NDArray, folds: NDArray) -> bool:
+    """Whether the folds' mixes differ, but little, and a class keeps changing its company.
+
+    Centring moves a trial by its fold's mix. Where classes recur together, as in two fixed sets,
+    training and test trials would move alike, and be told apart by their company.
+    """
+    counts = _counts(codes, folds).astype(np.float64)
+    shifts = counts / counts.sum(axis=1, keepdims=True)
+    shifts -= shifts.mean(axis=0)
+    pairs = np.triu_indices(len(counts), 1)
+    alike, same_class = (shifts @ shifts.T)[pairs], (counts @ counts.T)[pairs]
+    size = np.square(shifts).sum(axis=1).mean()
+    recurring = np.average(alike, weights=same_class) - alike.mean()
+    is_slight = size <= _SMALL_SHIFT and recurring <= _SELDOM_RECURRING * size
+    return bool(is_slight and not same_mix(codes, folds))
+
+
+def _counts(codes: NDArray, folds: NDArray) -> NDArray:
+    """Folds x classes."""
     folds = np.unique(folds, return_inverse=True)[1]
     counts = np.zeros((folds.max() + 1, codes.max() + 1), int)
     np.add.at(counts, (folds, codes), 1)
-    return np.array_equal(counts * counts.sum(), np.outer(counts.sum(axis=1), counts.sum(axis=0)))
+    return counts
 
 
 def presentation_folds(conditions: NDArray, blocks: NDArray) -> NDArray:

@@ -15,6 +15,7 @@ from simspace.methods.classification.folds import (
     plan_folds,
     plan_unseen_items,
     presentation_folds,
+    scrambled_mixes,
     time_folds,
 )
 from simspace.methods.classification.lda import has_one_mix
@@ -60,6 +61,8 @@ class Scheme:
     """Whether the null allows for conditions of uneven noise."""
     n_conditions: int = 0
     """How many were merged into the classes, if any were."""
+    without_offsets: bool = False
+    """Whether each run's mean pattern was removed although the runs' mixes of classes differ."""
 
 
 @dataclass(frozen=True)
@@ -170,6 +173,13 @@ def plan_classification(
         rng = np.random.default_rng([settings.random_seed, zlib.crc32(found.participant.encode())])
         plan = plan_folds(labels, folds, n_permutations, rng, blocks, spans)
     prepared = ClassifierInput(found, settings.classifier)
+    without_offsets = (
+        settings.classifier == "lda"
+        and left_out == "run"
+        and not unseen
+        and scrambled_mixes(plan.labellings[0], folds)
+        and prepared.has_large_offsets()
+    )
     scheme = Scheme(
         folds=left_out,
         n_folds=len(set(folds)),
@@ -182,8 +192,9 @@ def plan_classification(
         noise_matched=prepared.added is not None,
         widened=settings.classifier == "lda" and not unseen and prepared.has_uneven_noise(),
         n_conditions=len(set(found.conditions)) if classes else 0,
+        without_offsets=without_offsets,
     )
-    return prepared.task(plan), scheme
+    return prepared.task(plan, without_offsets), scheme
 
 
 def _cross_validated(

@@ -17,10 +17,12 @@ _UNEVEN = 1.3
 """The ratio of two conditions' noise variances from which a classifier could go by the noise."""
 _LEAST_VARIANCE = 0.01
 """As a share of the mean, so that no pattern takes all the weight."""
+_LARGE_OFFSETS = 0.5
+"""The variance of the runs' means, over that within runs, from which they drown the classes."""
 
 
 class ClassifierInput:
-    """How the patterns must be changed, which the design alone decides."""
+    """How the patterns must be changed, which no trial's label decides."""
 
     def __init__(self, found: TrialPatterns, classifier: str) -> None:
         self.found, self.classifier = found, classifier
@@ -47,6 +49,16 @@ class ClassifierInput:
         variances = _measured_variances(self.found) if self.variances is None else self.variances
         return _shortfalls(variances, self.found.conditions) is not None
 
+    def has_large_offsets(self) -> bool:
+        """Whether runs differ as wholes, as they do if there is no rest to measure patterns by."""
+        sample, runs = _sample(self.found), self.found.runs
+        for run, damp in self.dampings.items():
+            sample[runs == run] = damp @ sample[runs == run]
+        by_run = [sample[runs == run] for run in np.unique(runs)]
+        between = np.var([own.mean(axis=0) for own in by_run], axis=0).mean()
+        within = np.mean([own.var(axis=0).mean() for own in by_run])
+        return bool(between > _LARGE_OFFSETS * within)
+
     def damped(self) -> NDArray:
         """The patterns; a copy only if there is anything to damp."""
         patterns, runs = self.found.patterns, self.found.runs
@@ -56,12 +68,16 @@ class ClassifierInput:
             patterns[runs == run] = damp @ patterns[runs == run]
         return patterns
 
-    def task(self, plan: CrossValidation) -> Task:
+    def task(self, plan: CrossValidation, without_offsets: bool = False) -> Task:
         found, estimation = self.found, self.found.estimation
         noise = estimation.noise if estimation and len(estimation.noise) else None
         patterns = self.damped()
+        if not self.dampings and (without_offsets or self.added is not None):
+            patterns = patterns.copy()
+        if without_offsets:
+            for run in np.unique(found.runs):
+                patterns[found.runs == run] -= patterns[found.runs == run].mean(axis=0)
         if self.added is not None and noise is not None:
-            patterns = patterns if self.dampings else patterns.copy()
             for rows, draws in _independent_noise(noise, found.runs):
                 patterns[rows] += np.sqrt(self.added[rows, None], dtype=np.float32) * draws
         # Means over windows keep the scale that their papers give them.
@@ -73,9 +89,14 @@ class ClassifierInput:
         return Task(classifier_for(self.classifier, plan, variances), plan, patterns, noise)
 
 
+def _sample(found: TrialPatterns) -> NDArray:
+    """A copy of some voxels from all regions."""
+    return found.patterns[:, evenly_spaced(found.patterns.shape[1])].astype(np.float64)
+
+
 def _measured_variances(found: TrialPatterns) -> NDArray:
     """Where no design gives them: from the distances within each run, over all regions."""
-    sample = found.patterns[:, evenly_spaced(found.patterns.shape[1])].astype(np.float64)
+    sample = _sample(found)
     sample -= sample.mean(axis=0)
     variances = np.empty(len(sample))
     for run in np.unique(found.runs):

@@ -71,6 +71,19 @@ def test_conditions_with_one_pattern_are_not_told_apart_by_their_counts(tmp_path
     assert accuracy.mean() == pytest.approx(0.5, abs=3 * accuracy.std() / np.sqrt(60))
 
 
+def test_run_offsets_are_removed_without_telling_twins_apart_by_their_company(tmp_path):
+    design = DESIGNS["ds001246, imagery among cues"]
+    runs = design.runs()
+    names = sorted(set(pd.concat(runs).query("event_type == 'imagery'").category_name))
+    first_twin = {name: names[at - at % 2] for at, name in enumerate(names)}
+    root = plant(tmp_path, runs, tr=design.tr, where=lambda c: features(first_twin.get(c, c)))
+    scores = Analysis(root, n_permutations=0, lag=0, **design.settings).classification()
+    counts, own = np.asarray(scores.confusions)[:-1].sum(axis=0), np.arange(len(names))
+    right, as_twin = counts[own, own].sum(), counts[own, own ^ 1].sum()
+    assert scores.scheme.without_offsets and right + as_twin > 0.2 * counts.sum()
+    assert right <= binom.ppf(0.99, right + as_twin, 0.5)
+
+
 @pytest.mark.parametrize("stated", ["n/a", 0])
 @pytest.mark.parametrize("share", [0.5, 1])
 def test_events_without_a_duration_are_on_the_scale_of_the_others(tmp_path, stated, share):
