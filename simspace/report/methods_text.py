@@ -113,7 +113,7 @@ def describe_classification(
     if scheme.centred:
         methods.add("Folds with the same mix of classes had their mean pattern removed.")
     if scheme.without_offsets:
-        methods.add("Runs had large offsets, so each run's mean pattern was removed.")
+        methods.add("Where runs had large offsets, each run's mean pattern was removed.")
     if settings.select_voxels and accuracy.accuracy[accuracy.region == SELECTED].notna().any():
         methods.add("For classification, voxels were selected within each training set.")
     if accuracy.p_value.isna().all():
@@ -130,6 +130,10 @@ def describe_classification(
         methods.add("The null of accuracy exchanged the labels of whole blocks within folds.")
         if scheme.widened:
             methods.add(f"It was widened by {WIDER_NULL:g} where conditions differed in noise.")
+        if scheme.by_order > 1:
+            methods.add(
+                "It was widened where runs' orders tied the same conditions' noise together."
+            )
 
 
 def _voxels(methods: Methods, settings: Settings) -> None:

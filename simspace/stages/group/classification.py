@@ -80,6 +80,8 @@ def group_accuracy(people: Sequence[Accuracies], settings: Settings) -> GroupCla
         centred=any(own.scheme.centred for own in scores),
         noise_matched=any(own.scheme.noise_matched for own in scores),
         widened=any(own.scheme.widened for own in scores),
+        by_order=max(own.scheme.by_order for own in scores),
+        without_offsets=any(own.scheme.without_offsets for own in scores),
         damped=any(own.scheme.damped for own in scores),
     )
     if settings.accuracy_test == "binomial":

@@ -63,6 +63,16 @@ class Scheme:
     """How many were merged into the classes, if any were."""
     without_offsets: bool = False
     """Whether each run's mean pattern was removed although the runs' mixes of classes differ."""
+    by_order: float = 1.0
+    """How much more accuracy scatters, going by the design, for runs being in the same order."""
+
+    @property
+    def widening(self) -> float:
+        """What the null's departures from its mean are multiplied by.
+
+        `by_order` gets the same margin, since real noise is slower than the model's AR(1).
+        """
+        return WIDER_NULL * self.by_order if self.widened or self.by_order > 1 else 1.0
 
 
 @dataclass(frozen=True)
@@ -120,8 +130,8 @@ def classify(
     plan = task.scheme
     accuracy, predictions = _cross_validated(found, cuts, task, settings, n_threads, progress)
     observed, null, chance = accuracy[0], accuracy[1:], 1 / len(plan.classes)
-    if scheme.widened:
-        null = widened(null, WIDER_NULL)
+    if scheme.widening > 1:
+        null = widened(null, scheme.widening)
     if binomial:
         test = binomial_test(observed, scheme.n_trials, chance)
     else:
@@ -173,11 +183,11 @@ def plan_classification(
         rng = np.random.default_rng([settings.random_seed, zlib.crc32(found.participant.encode())])
         plan = plan_folds(labels, folds, n_permutations, rng, blocks, spans)
     prepared = ClassifierInput(found, settings.classifier)
+    codes, permutes_within_runs = plan.labellings[0], left_out == "run" and not unseen
     without_offsets = (
         settings.classifier == "lda"
-        and left_out == "run"
-        and not unseen
-        and scrambled_mixes(plan.labellings[0], folds)
+        and permutes_within_runs
+        and scrambled_mixes(codes, folds)
         and prepared.has_large_offsets()
     )
     scheme = Scheme(
@@ -193,6 +203,7 @@ def plan_classification(
         widened=settings.classifier == "lda" and not unseen and prepared.has_uneven_noise(),
         n_conditions=len(set(found.conditions)) if classes else 0,
         without_offsets=without_offsets,
+        by_order=prepared.widening_by_order(codes) if permutes_within_runs else 1.0,
     )
     return prepared.task(plan, without_offsets), scheme
 

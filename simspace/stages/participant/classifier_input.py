@@ -10,6 +10,7 @@ from simspace.methods.classification.folds import CrossValidation
 from simspace.methods.classification.lda import has_one_mix
 from simspace.methods.classification.regions import Task
 from simspace.methods.estimation.damping import damping, own_variances
+from simspace.methods.estimation.fixed_order import null_widening
 from simspace.methods.similarity.sampling import evenly_spaced
 from simspace.values import Estimation, TrialPatterns
 
@@ -17,6 +18,8 @@ _UNEVEN = 1.3
 """The ratio of two conditions' noise variances from which a classifier could go by the noise."""
 _LEAST_VARIANCE = 0.01
 """As a share of the mean, so that no pattern takes all the weight."""
+_SLIGHT_WIDENING = 1.03
+"""Random orders reach this by chance, and it moves a p of .05 by less than .01."""
 _LARGE_OFFSETS = 0.5
 """The variance of the runs' means, over that within runs, from which they drown the classes."""
 
@@ -27,6 +30,8 @@ class ClassifierInput:
     def __init__(self, found: TrialPatterns, classifier: str) -> None:
         self.found, self.classifier = found, classifier
         self.dampings: dict[int, NDArray] = {}
+        self.covariances: list[NDArray] = []
+        """Of each run's patterns, once they are damped."""
         self.variances: NDArray | None = None
         self.added: NDArray | None = None
         """The variance of the noise to add to each pattern."""
@@ -41,6 +46,7 @@ class ClassifierInput:
             if (damp := damping(covariance)) is not None:
                 self.dampings[run] = damp.astype(np.float32)
                 covariance = damp @ covariance @ damp.T
+            self.covariances.append(covariance)
             variances[self.found.runs == run] = own_variances(covariance)
         return variances
 
@@ -48,6 +54,12 @@ class ClassifierInput:
         """Whether some conditions are clearly noisier than others, before any noise is added."""
         variances = _measured_variances(self.found) if self.variances is None else self.variances
         return _shortfalls(variances, self.found.conditions) is not None
+
+    def widening_by_order(self, codes: NDArray) -> float:
+        """What the null of leaving out runs must be widened by, for these classes of the trials."""
+        by_run = [codes[self.found.runs == run] for run in range(len(self.covariances))]
+        factor = null_widening(self.covariances, by_run) if by_run else 1.0
+        return factor if factor > _SLIGHT_WIDENING else 1.0
 
     def has_large_offsets(self) -> bool:
         """Whether runs differ as wholes, as they do if there is no rest to measure patterns by."""

@@ -17,10 +17,7 @@ from simspace.methods.cross.scores import Comparison, ParticipantScores
 from simspace.methods.parallel import Progress
 from simspace.settings import Settings
 from simspace.stages.cross_tables import CROSS_TABLE, GEOMETRY_TABLE, IDENTITY_TABLE, cross_tables
-from simspace.stages.participant.classification import (
-    WIDER_NULL,
-    plan_classification,
-)
+from simspace.stages.participant.classification import plan_classification
 from simspace.stages.participant.classifier_input import ClassifierInput
 from simspace.stages.participant.cutting import cut_regions
 from simspace.stages.participant.levels import patterns_in
@@ -103,7 +100,7 @@ def _within(
     # The name seeds the permutations, which must differ between levels.
     own = replace(patterns_in(found, rows), participant=f"{found.participant} {level}")
     task, scheme = plan_classification(own, classes, settings, n_permutations, by_run=True)
-    return Within(level, task, scheme.unseen_items, WIDER_NULL if scheme.widened else 1.0)
+    return Within(level, task, scheme.unseen_items, scheme.widening)
 
 
 def _decoder(found: TrialPatterns, settings: Settings) -> Decoder:
