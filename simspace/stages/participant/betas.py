@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from simspace.dataset.betas import Image, by_image, not_excluded
 from simspace.errors import DataError, Problems
 from simspace.io.beside import contents_of
-from simspace.io.betas import Beta, BetasTable
+from simspace.io.betas import Beta, BetasTable, in_one_spelling
 from simspace.io.participants import rows_of
 from simspace.io.series import Series
 from simspace.io.spellings import check_spellings
@@ -44,7 +44,9 @@ def listed_betas(table: str, participant: str, settings: Settings) -> dict[Image
     listed = BetasTable(table)
     check_betas_names(listed.sheet, settings)
     for rule in parse_filters(settings.trials):
-        listed.keep(rule.passes(listed.sheet.texts(rule.column), table, listed.sheet.lines))
+        cells = in_one_spelling(rule.column, listed.sheet.texts(rule.column))
+        respelled = replace(rule, values=tuple(in_one_spelling(rule.column, rule.values)))
+        listed.keep(respelled.passes(cells, table, listed.sheet.lines))
     further = describing_columns(settings)
     if name := settings.cross_column:
         further.append(name)

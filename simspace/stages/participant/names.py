@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from simspace.errors import SimspaceError, UsageError
+from simspace.io.betas import in_one_spelling
 from simspace.io.files import entity
 from simspace.io.tables import Sheet, is_number
 from simspace.settings import Settings
@@ -63,12 +64,10 @@ def check_names(events_files: Iterable[str], settings: Settings) -> None:
 
 
 def check_betas_names(sheet: Sheet, settings: Settings) -> None:
-    vocabulary = Vocabulary(
-        labels=set(sheet.texts("condition", "trial_type")),
-        cells={
-            rule.column: set(sheet.texts(rule.column)) for rule in parse_filters(settings.trials)
-        },
-    )
+    vocabulary = Vocabulary(labels=set(sheet.texts("condition", "trial_type")))
+    for rule in parse_filters(settings.trials):
+        cells = sheet.texts(rule.column)
+        vocabulary.cells[rule.column] = {*cells, *in_one_spelling(rule.column, cells)}
     if complaints := list(vocabulary.complaints(settings, baseline=None)):
         raise UsageError("\n".join(complaints))
 

@@ -140,3 +140,13 @@ def test_a_preview_names_empty_and_copied_betas(tmp_path, rng, volume):
     data[..., volume] = 2 * data[..., 5 - volume]
     with pytest.raises(DataError, match="the same pattern in different runs"):
         previewed(tmp_path, data)
+
+
+@pytest.mark.parametrize("rule", ["session=1", "session=01", "session!=2"])
+def test_a_filter_finds_a_session_however_its_number_is_written(tmp_path, rng, rule):
+    nib.save(nib.Nifti1Image(rng.normal(size=(4, 4, 3, 4)), np.eye(4)), tmp_path / "all.nii")
+    sessions = ["01", "ses-1", "1.0", "02"]
+    rows = "".join(f"01,all.nii,a,{k},{k},{session}\n" for k, session in enumerate(sessions))
+    table = tmp_path / "betas.csv"
+    table.write_text(f"participant_id,file,condition,run,volume,session\n{rows}")
+    assert import_betas("sub-01", str(table), None, Settings(trials=rule)).sessions == ("1",) * 3
