@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from simspace.methods.classification.cross_validation import Classifier
 from simspace.methods.classification.folds import CrossValidation, Split, same_mix
 from simspace.methods.classification.nearest_mean import ClassSums, class_sums, nearest_means
+from simspace.methods.parallel import batches
 from simspace.methods.similarity.whitening import FEWEST_SAMPLES, whitened_products
 
 _MOST_SHRINKAGE = 0.99
@@ -22,6 +23,8 @@ _LEAST_REST = 1e-3
 """A floor for 1 less a pattern's leverage."""
 _LEAST_VARIANCE = 1e-3
 """As a share of the mean, so that no pattern takes all the weight."""
+_ROWS_AT_ONCE = 128
+"""Of a Gram matrix, so that they stay in the cache."""
 _TINY = 1e-30
 """Keeps a pattern of zeros from being divided by."""
 
@@ -132,14 +135,16 @@ def _whitened_by_themselves(patterns: NDArray, n_means: int, n_classes: int) -> 
 
 
 def _as_if_left_out(hat: NDArray) -> NDArray:
-    """Each pair's product under the covariance of the other patterns alone.
+    """Each pair's product under the covariance of the other patterns alone, in place of `hat`.
 
     A pattern that is part of the covariance shrinks itself, and a noisier one does so more.
     """
     rest = np.maximum(1 - np.einsum("bii->bi", hat), _LEAST_REST)
-    gram = hat / np.maximum(rest[:, :, None] * rest[:, None, :] - hat**2, _LEAST_REST**2)
-    np.einsum("bii->bi", gram)[:] = (1 - rest) / rest
-    return gram
+    for rows in batches(hat.shape[1], _ROWS_AT_ONCE):
+        own = hat[:, rows]
+        own /= np.maximum(rest[:, rows, None] * rest[:, None, :] - own**2, _LEAST_REST**2)
+    np.einsum("bii->bi", hat)[:] = (1 - rest) / rest
+    return hat
 
 
 def _shrinkage(values: NDArray, n_voxels: NDArray, n_free: int, n_signals: int) -> NDArray:

@@ -16,19 +16,16 @@ from numpy.typing import NDArray
 
 from simspace.methods.classification.folds import Split
 from simspace.methods.compiled import LOWEST, borrowing, inlined
+from simspace.methods.simd import filled, lanes, load, store, vector_rows, where_greater
 
 _CLEAR = 3.0
 """The standard errors by which the means' lengths must exceed their noise to be used."""
 _TINY = 1e-30
 """Keeps a pattern of zeros from being divided by."""
-_VECTOR = 8
-_WIDEST = 128
-"""Test trials are scored in tiles, which fill whole vector loops and stay in the cache."""
-_ROWS_AT_ONCE = 4
+_TILE = lanes(np.float32)
+"""Test trials that are scored together."""
 # Over a class's trials i and j, with weights w: the sums of 1, w, w G[i, i] and w w G[i, j].
 _COUNT, _WEIGHT, _SQUARES, _PRODUCTS = range(4)
-# For each trial of a tile. As rows of one array, the compiler can see that they do not overlap.
-_SUM, _BEST, _CHOSEN = (row * _WIDEST for row in range(3))
 
 
 class ClassSums(NamedTuple):
@@ -59,7 +56,10 @@ class _Work(NamedTuple):
     crossed: NDArray
     """Tiles x training x test trials: their products, times the training trial's weight."""
     places: NDArray
-    """Each trial's row in `crossed`. Those held out have the last, which is all zeros."""
+    """Each trial's row in `crossed`. Those held out have one past the last."""
+    members: NDArray
+    ends: NDArray
+    """For each row: the training trials' `places` class by class, and where each class ends."""
     reaches: NDArray
     """For each test trial: 1 / its squared length."""
     moments: NDArray
@@ -70,7 +70,8 @@ class _Work(NamedTuple):
     scales: NDArray
     offsets: NDArray
     """Rows x classes. A score is the summed products times the scale, less the offset."""
-    tile: NDArray
+    chosen: NDArray
+    """1 x the test trials of a tile."""
 
 
 def class_sums(grams: NDArray, labellings: NDArray, weights: NDArray, n_classes: int) -> ClassSums:
@@ -79,7 +80,7 @@ def class_sums(grams: NDArray, labellings: NDArray, weights: NDArray, n_classes:
         grams=grams,
         labellings=np.ascontiguousarray(labellings, np.uint16),
         weights=weights.astype(np.float32),
-        members=np.zeros((n_labellings, n_trials + _ROWS_AT_ONCE), np.uint32),
+        members=np.zeros((n_labellings, n_trials), np.uint32),
         starts=np.zeros((n_labellings, n_classes + 2), np.uint32),
         with_class=np.zeros((len(grams), n_labellings, n_trials), np.float32),
         moments=np.zeros((len(grams), n_labellings, n_classes, 4), np.float32),
@@ -98,8 +99,6 @@ def nearest_means(
     """
     n_regions, _, n_classes, _ = sums.moments.shape
     n_rows, n_train, n_test = len(split.rows), len(split.train), len(split.test)
-    n_tiles = math.ceil(n_test / _WIDEST)
-    width = _VECTOR * math.ceil(n_test / n_tiles / _VECTOR)
     places = np.full(len(sums.weights), n_train, np.uint32)
     places[split.train] = np.arange(n_train)
     held = np.flatnonzero(places == n_train)
@@ -110,15 +109,17 @@ def nearest_means(
         rows=split.rows.astype(np.uint32),
         with_mean=np.zeros((n_regions, 0), np.float32) if with_mean is None else with_mean,
         by_angle=by_angle,
-        crossed=np.zeros((n_tiles, n_train + 1, width), np.float32),
+        crossed=vector_rows((math.ceil(n_test / _TILE), n_train), np.float32),
         places=places,
+        members=np.empty((n_rows, n_train + 1), np.uint32),
+        ends=np.empty((n_rows, n_classes), np.uint32),
         reaches=np.empty(n_test, np.float32),
         moments=np.empty((n_classes, 4)),
         latest=np.empty(n_classes, np.int32),
         earlier=np.empty(len(held), np.int32),
         scales=np.empty((n_rows, n_classes), np.float32),
         offsets=np.empty((n_rows, n_classes), np.float32),
-        tile=np.zeros(3 * _WIDEST, np.float32),
+        chosen=vector_rows((1,), np.float32),
     )
     predictions = np.empty((n_regions, n_rows, n_test), np.int16)
     _predict(sums, work, predictions)
@@ -143,10 +144,13 @@ def _sum_classes(sums: ClassSums) -> None:
                 first, last = np.uint64(starts[row, c]), np.uint64(starts[row, c + 1])
                 weight, squares, products = 0.0, 0.0, 0.0
                 for place in range(first, last):
-                    i, own = members[row, place], np.float32(0)
-                    for other in range(first, last):
-                        j = members[row, other]
-                        own += weights[j] * grams[region, i, j]
+                    i = members[row, place]
+                    own = with_class[region, row, i] + weights[i] * grams[region, i, i]
+                    for later in range(place + np.uint64(1), last):
+                        j = members[row, later]
+                        product = grams[region, i, j]
+                        own += weights[j] * product
+                        with_class[region, row, j] += weights[i] * product
                     with_class[region, row, i] = own
                     weight += weights[i]
                     squares += weights[i] * grams[region, i, i]
@@ -159,17 +163,32 @@ def _sum_classes(sums: ClassSums) -> None:
 
 @borrowing
 def _predict(sums: ClassSums, work: _Work, predictions: NDArray) -> None:
-    n_tiles, _, width = work.crossed.shape
+    for at in range(len(work.rows)):
+        _list_members(sums, work, at)
     for region in range(len(sums.grams)):
         overlap = _cross(sums, work, region)
         for at in range(len(work.rows)):
             _train(sums, work, region, work.rows[at])
             _set_scores(work, at, overlap)
-        for tile in range(n_tiles):
+        for tile in range(len(work.crossed)):
+            first = np.uint64(tile * _TILE)
             for at in range(len(work.rows)):
-                _choose(sums, work, tile, at)
-                for t in range(min(width, len(work.test) - tile * width)):
-                    predictions[region, at, tile * width + t] = work.tile[_CHOSEN + t]
+                _choose(work, tile, at)
+                for t in range(np.uint64(min(_TILE, len(work.test) - tile * _TILE))):
+                    predictions[region, at, first + t] = work.chosen[0, t]
+
+
+@inlined
+def _list_members(sums: ClassSums, work: _Work, at: int) -> None:
+    """Fill one row of `members` and `ends`."""
+    row, n_listed = work.rows[at], np.uint64(0)
+    for c in range(work.ends.shape[1]):
+        for member in range(np.uint64(sums.starts[row, c]), np.uint64(sums.starts[row, c + 1])):
+            place = work.places[sums.members[row, member]]
+            # A held trial is written over by the next, which is quicker than a branch.
+            work.members[at, n_listed] = place
+            n_listed += np.uint64(place < len(work.train))
+        work.ends[at, c] = n_listed
 
 
 @inlined
@@ -183,17 +202,17 @@ def _product(sums: ClassSums, work: _Work, region: int, i: int, j: int) -> float
 @inlined
 def _cross(sums: ClassSums, work: _Work, region: int) -> float:
     """Fill `crossed`. Gives the mean squared cosine, which for noise is 1 / its dimensions."""
-    train, test, width = work.train, work.test, work.crossed.shape[2]
+    train, test = work.train, work.test
     for t in range(len(test)):
         work.reaches[t] = 1 / max(_product(sums, work, region, test[t], test[t]), _TINY)
     overlap = 0.0
     for place in range(len(train)):
         i, squares = train[place], 0.0
         for tile in range(len(work.crossed)):
-            for t in range(min(width, len(test) - tile * width)):
-                product = _product(sums, work, region, i, test[tile * width + t])
+            for t in range(min(_TILE, len(test) - tile * _TILE)):
+                product = _product(sums, work, region, i, test[tile * _TILE + t])
                 work.crossed[tile, place, t] = sums.weights[i] * product
-                squares += product * work.reaches[tile * width + t] * product
+                squares += product * work.reaches[tile * _TILE + t] * product
         overlap += squares / max(_product(sums, work, region, i, i), _TINY)
     return overlap / (len(train) * len(test))
 
@@ -259,33 +278,16 @@ def _set_scores(work: _Work, at: int, overlap: float) -> None:
 
 
 @inlined
-def _choose(sums: ClassSums, work: _Work, tile: int, at: int) -> None:
-    """Leave each test trial's best class in the tile."""
-    crossed, state, places, members = work.crossed, work.tile, work.places, sums.members
-    row, zeros, width = work.rows[at], np.uint32(len(work.train)), crossed.shape[2]
-    # Adding this keeps the compiler from storing through a mask, which is slow on some processors.
-    nothing = crossed[tile, zeros, 0]
-    for t in range(width):
-        state[_BEST + t], state[_CHOSEN + t] = LOWEST, 0
-    for c in range(len(work.moments)):
-        place, last = np.int64(sums.starts[row, c]), np.int64(sums.starts[row, c + 1])
-        while True:
-            left, first = last - place, np.uint32(place)
-            i = places[members[row, first]] if left > 0 else zeros
-            j = places[members[row, first + 1]] if left > 1 else zeros
-            k = places[members[row, first + 2]] if left > 2 else zeros
-            m = places[members[row, first + 3]] if left > 3 else zeros
-            if left <= _ROWS_AT_ONCE:
-                break
-            for t in range(width):
-                pair = crossed[tile, i, t] + crossed[tile, j, t]
-                state[_SUM + t] += pair + crossed[tile, k, t] + crossed[tile, m, t]
-            place += _ROWS_AT_ONCE
-        scale, offset, label = work.scales[at, c], work.offsets[at, c], np.float32(c)
-        for t in range(width):
-            pair = crossed[tile, i, t] + crossed[tile, j, t]
-            total = state[_SUM + t] + pair + crossed[tile, k, t] + crossed[tile, m, t]
-            score, best, chosen = total * scale - offset, state[_BEST + t], state[_CHOSEN + t]
-            state[_SUM + t] = 0
-            state[_CHOSEN + t] = nothing + (label if score > best else chosen)
-            state[_BEST + t] = nothing + max(score, best)
+def _choose(work: _Work, tile: int, at: int) -> None:
+    """Fill `chosen` with each test trial's best class."""
+    crossed, member = work.crossed, np.uint64(0)
+    best, chosen = filled(crossed, LOWEST), filled(crossed, 0)
+    for c in range(work.ends.shape[1]):
+        total = filled(crossed, 0)
+        while member < work.ends[at, c]:
+            total += load(crossed, (tile, work.members[at, member]))
+            member += np.uint64(1)
+        score = total * work.scales[at, c] - work.offsets[at, c]
+        chosen = where_greater(score, best, c, chosen)
+        best = where_greater(score, best, score, best)
+    store(work.chosen, (0,), chosen)
