@@ -62,6 +62,11 @@ def from_pairs(entries: NDArray, n: int) -> NDArray:
     return matrices + matrices.mT
 
 
+def reordered(matrices: NDArray, order: NDArray) -> NDArray:
+    """These rows, and the same columns."""
+    return matrices.take(order, axis=-2).take(order, axis=-1)
+
+
 def unit(vectors: NDArray) -> NDArray:
     """Scale the last axis to length 1. Zero vectors stay zero."""
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
@@ -78,10 +83,11 @@ def scalar_products(dissimilarities: NDArray) -> NDArray:
     return products
 
 
-def relabelled_places(orders: NDArray) -> NDArray:
-    """Where each entry of a relabelled, flattened matrix comes from."""
+def relabelled_places(orders: NDArray, entries: slice = slice(None)) -> NDArray:
+    """Where these entries of a relabelled, flattened matrix come from."""
     rows, columns, _, place = _layout(orders.shape[-1])
-    return place[orders[..., rows], orders[..., columns]]
+    starts = (len(place) * orders).take(rows[entries], axis=-1)
+    return place.take(starts + orders.take(columns[entries], axis=-1))
 
 
 def under_relabelling(

@@ -56,8 +56,8 @@ _CLASSIFIED_REGIONS = 2
 _STACKS_IN_MEMORY, _PLAIN_FILES = 6, 4
 _PIECES, _PIECES_OF_SESSIONS = 3, 10
 _REGIONS_OF_STATIS, _REGIONS_OF_PEOPLE = 8, 11
-_LANE_BYTES = 2**27
-"""The most that the test of agreement holds of the matrices."""
+_REGION_PAIRS_BYTES = 200_000_000
+"""The most that two blocks of regions take while they are compared."""
 
 
 @dataclass(frozen=True)
@@ -217,7 +217,7 @@ def group_need(size: GroupSize, settings: Settings) -> Need:
     held, while_stacking = _in_memory(size, stack)
     steps = [
         Use(while_stacking + pieces),
-        Use(min(stack, _LANE_BYTES + 2 * PIECE_BYTES), _THREAD_BYTES),
+        Use(min(stack, _REGION_PAIRS_BYTES), _THREAD_BYTES, most_threads=2),
         Use(some_rows, _REGIONS_OF_STATIS * region),
         Use(rows + pairs + figure * min(size.n_regions, MOST_SAVED), _GROUP_REPORT_BYTES),
     ]

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from simspace.errors import DataError
 from simspace.methods.cross.design import Crossing, repeated
 from simspace.methods.cross.scores import GEOMETRY, Comparison, Key, Null, Scores
-from simspace.methods.inference import log_relabellings, relabellings
+from simspace.methods.inference import log_relabellings
+from simspace.methods.inference.shared_orders import shared_orders
 from simspace.methods.inference.uneven_noise import agreement_spread, pooled_noise
 from simspace.methods.maps.participant import RunPatterns, run_patterns, sphere_distances
 from simspace.methods.maps.sweep import Sweep
@@ -54,8 +55,8 @@ class Geometry(Comparison):
             for rows in sides
         ]
         """The first level's and the second's, once or twice over."""
-        drawn = relabellings(np.random.default_rng(seed), 0 if self.reason else n_permutations, n)
-        self.orders = np.stack([np.broadcast_to(np.arange(n), drawn.shape), drawn], axis=1)
+        n_draws = 0 if self.reason else n_permutations
+        self.orders = shared_orders(np.random.default_rng(seed), n_draws, 2, n)
 
     def in_regions(
         self, regions: Sequence[NDArray], n_threads: int | None, progress: Progress | None

@@ -12,19 +12,22 @@ from simspace.methods.differences.effect import Effect
 from simspace.methods.differences.vectors import correlation_vectors
 from simspace.methods.inference import (
     log_relabellings,
-    relabellings,
     significance,
     too_few,
     untested,
 )
+from simspace.methods.inference.shared_orders import shared_orders
 from simspace.methods.inference.uneven_noise import agreement_spread
-from simspace.methods.parallel import batches
-from simspace.methods.symmetric import DOUBLE_UP_TO, under_relabelling
+from simspace.methods.parallel import batches, in_parallel
+from simspace.methods.symmetric import DOUBLE_UP_TO, relabelled_places
 
 _LARGEST_NULL = 2e7
 """Permutations times pairs of regions, all of which are held in memory."""
 _BLOCK_VALUES = 5e6
 """Regions are compared block against block, and a block's vectors have this many values."""
+_MOST_REGIONS = 32
+"""In a block, whose products under all pairs of orders are held at once."""
+_ENTRIES_AT_ONCE = 1024
 
 
 def compare_regions(
@@ -42,14 +45,17 @@ def compare_regions(
     rows, columns = np.triu_indices(n_regions, 1)
     is_tested = n_permutations * len(rows) <= _LARGEST_NULL
     n_draws = n_permutations if is_tested else 0
-    orders = relabellings(np.random.default_rng(seed), n_draws, n_conditions)
+    shared = shared_orders(np.random.default_rng(seed), n_draws, 2, n_conditions)
+    drawn = np.r_[0, shared.choices @ (shared.orders.shape[1], 1)]
     size = np.empty((n_regions, n_regions))
     statistics = np.empty((1 + n_draws, n_regions, n_regions), np.float32)
-    blocks = batches(n_regions, _BLOCK_VALUES / z.shape[-1])
+    blocks = batches(n_regions, min(_MOST_REGIONS, _BLOCK_VALUES / z.shape[-1]))
     for first, second in combinations_with_replacement(blocks, 2):
         size[first, second], ours, theirs = _across_people(z, first, second)
         size[second, first] = size[first, second].T
-        statistics[:, first, second] = _between_halves(ours, theirs, orders, n_threads)
+        statistics[:, first, second] = _between_halves(ours, theirs, shared.orders, n_threads)[
+            drawn
+        ]
         del ours, theirs
     if not is_tested:
         return Effect(size, untested(len(rows), "too many pairs of regions to test"))
@@ -94,15 +100,22 @@ def _across_people(z: MatrixStack, first: slice, second: slice) -> tuple[NDArray
 def _between_halves(
     ours: NDArray, theirs: NDArray, orders: NDArray, n_threads: int | None
 ) -> NDArray:
-    """Observed, then relabelled. Comparing the group's halves costs one product for each draw."""
-    n_regions = ours.shape[1]
-    halves = ours.astype(np.float32, copy=False).reshape(2 * n_regions, -1)
-    even, odd = theirs.astype(np.float32, copy=False)
+    """Ours against theirs in the other half of the group, under each pair of the two sides' orders.
 
-    def statistic(relabelled: NDArray) -> NDArray:
-        return relabelled.mT[:, :n_regions] @ odd.T + relabelled.mT[:, n_regions:] @ even.T
+    Gives pairs of orders x our regions x theirs. One product of matrices serves all the pairs.
+    """
+    n_orders, n_entries = orders.shape[1], ours.shape[-1]
+    sides = [np.ascontiguousarray(side.mT, np.float32) for side in (ours, theirs[::-1])]
+    n_ours, n_theirs = ours.shape[1], theirs.shape[1]
 
-    observed = statistic(halves.T[None])
-    if not len(orders):
-        return observed
-    return np.vstack([observed, under_relabelling(halves, orders, statistic, n_threads)])
+    def products(half: int) -> NDArray:
+        total = np.zeros((n_orders * n_ours, n_orders * n_theirs), np.float32)
+        for entries in batches(n_entries, _ENTRIES_AT_ONCE):
+            places = relabelled_places(orders, entries).mT
+            left, right = (side[half].take(own, axis=0) for side, own in zip(sides, places))
+            total += left.reshape(len(left), -1).T @ right.reshape(len(right), -1)
+        return total
+
+    total = np.sum(in_parallel(products, range(2), n_threads), axis=0)
+    by_orders = total.reshape(n_orders, n_ours, n_orders, n_theirs).swapaxes(1, 2)
+    return by_orders.reshape(-1, n_ours, n_theirs)

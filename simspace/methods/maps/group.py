@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simspace.methods.demoss.assignments import Request, decode, leave_one_out
-from simspace.methods.inference import relabellings, share_at_least
+from simspace.methods.inference import share_at_least
 from simspace.methods.inference.permutations import log_relabellings, too_few
+from simspace.methods.inference.shared_orders import shared_orders
 from simspace.methods.inference.uneven_noise import agreement_spread, pooled_noise
 from simspace.methods.maps.participant import RunPatterns, sphere_distances
 from simspace.methods.maps.sweep import Sweep
@@ -38,13 +39,13 @@ def group_maps(
     """
     n_conditions = sources[0].n_conditions
     decodable = demoss and 3 <= n_conditions <= MAX_ENUMERATED
-    orders = relabellings(np.random.default_rng(seed), n_permutations, len(sources), n_conditions)
+    shared = shared_orders(np.random.default_rng(seed), n_permutations, len(sources), n_conditions)
     maxima = np.full(n_permutations, -np.inf)
     lock = Lock()
 
     def work(members: NDArray) -> NDArray:
         stack = np.stack([sphere_distances(source, members) for source in sources])
-        rv = mean_rv(scalar_products(stack), orders)
+        rv = mean_rv(scalar_products(stack), shared)
         excess = (rv - rv.mean(axis=0)) / (rv.std(axis=0) + _LEAST_SPREAD)
         with lock:
             np.fmax(maxima, np.fmax.reduce(excess[1:], axis=1), out=maxima)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from simspace.methods.maps.spheres import Spheres
 from simspace.methods.parallel import Progress, batches, in_parallel
-from simspace.methods.statis.agreement import LANES
 
 _BATCH_VALUES = 4e5
 """Values gathered for one batch of spheres. Memory does not grow with the number of centres."""
@@ -51,7 +50,4 @@ class Sweep:
     def _batch_size(self, per_voxel: int, per_sphere: int) -> float:
         width = self.spheres.members(slice(0, 1)).shape[1]
         values = max(width * per_voxel + per_sphere, 1)
-        size = min(_MOST_SPHERES, _BATCH_VALUES / values)
-        if size > LANES:
-            size -= size % LANES  # relabelled sums take this many spheres at once
-        return max(size, _FEWEST_SPHERES)
+        return max(min(_MOST_SPHERES, _BATCH_VALUES / values), _FEWEST_SPHERES)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.lazy_matrices import MatrixStack, region_pieces
+from simspace.lazy_matrices import MatrixStack
 from simspace.methods.inference import (
     ALPHA,
     Significance,
@@ -13,19 +13,13 @@ from simspace.methods.inference import (
     significance,
     too_few,
 )
+from simspace.methods.inference.shared_orders import SharedOrders, shared_orders
 from simspace.methods.inference.uneven_noise import agreement_spread
-from simspace.methods.parallel import batches
+from simspace.methods.parallel import batches, in_parallel
 from simspace.methods.symmetric import DOUBLE_UP_TO, flatten, pairs, relabelled_places, unit
 
-LANES = 32
-"""Regions lie side by side in memory, and multiples of this many fill the vector instructions."""
-_FEWEST_LANES = 4
-_CACHED_VALUES = 2**18
-"""Two sets of lanes repay the start of each vectorised loop, if their sum has no more values."""
-_MOST_VALUES = 2**25
-"""Of everyone's lanes together."""
-_FEWEST_COUNTED = 8
-"""Participants, so that one sum of the lanes still fits the last cache."""
+_VALUES_PER_JOB = 2e5
+"""Of everyone's matrices: enough to hide Python's overhead, and few enough for threads to share."""
 _MOST_QUALITY_DRAWS = 100
 _FEWEST_QUALITY_DRAWS = 10
 _QUALITY_ENTRIES = 2e6
@@ -41,46 +35,35 @@ _OUTLIER_ALPHA = ALPHA / 5
 """Stricter than `ALPHA`, because the correlations are neither normal nor independent."""
 
 
-def mean_rv(products: MatrixStack, orders: NDArray, n_threads: int | None = 1) -> NDArray:
+def mean_rv(products: MatrixStack, shared: SharedOrders, n_threads: int | None = 1) -> NDArray:
     """The mean RV coefficient between participants: as observed, then under each relabelling.
 
     `products` is participants x regions x conditions x conditions, with NaN for missing regions.
     """
-    return _mean_rv(products, orders, n_threads)[0]
+    return _mean_rv(products, shared, n_threads)[0]
 
 
 def _mean_rv(
-    products: MatrixStack, orders: NDArray, n_threads: int | None
+    products: MatrixStack, shared: SharedOrders, n_threads: int | None
 ) -> tuple[NDArray, NDArray]:
     """And how many participants have each region."""
     n_participants, n_regions, n_conditions, _ = products.shape
-    n_entries = n_conditions * (n_conditions + 1) // 2
     precision = products.dtype if n_conditions <= DOUBLE_UP_TO else np.float32
-    targets = np.argsort(orders).astype(np.uint16)
-    lengths, n = np.empty((1 + len(orders), n_regions)), np.empty(n_regions, int)
-    for regions in batches(n_regions, _regions_at_once(n_participants, n_entries)):
-        places = np.arange(n_regions)[regions]
-        lanes = np.empty((n_participants, n_entries, len(places) if len(orders) else 0), precision)
-        for part in region_pieces((n_participants, len(places), *products.shape[2:])):
-            vectors = unit(np.nan_to_num(flatten(products[:, places[part]]), copy=False))
-            total = vectors.sum(axis=0)
-            n[places[part]] = vectors.any(axis=2).sum(axis=0)
-            lengths[0, places[part]] = np.vecdot(total, total)
-            if len(orders):
-                lanes[..., part] = vectors.mT
-        if len(orders):
+    lengths, n = np.empty((1 + len(shared), n_regions)), np.empty(n_regions, int)
+
+    def fill(regions: slice) -> None:
+        vectors = unit(np.nan_to_num(flatten(products[:, regions]), copy=False))
+        total = vectors.sum(axis=0)
+        n[regions] = vectors.any(axis=2).sum(axis=0)
+        lengths[0, regions] = np.vecdot(total, total)
+        if len(shared):
             from simspace.methods.statis.relabelled_sums import squared_lengths
 
-            lengths[1:, regions] = squared_lengths(lanes, targets, n_threads)
-        del lanes
+            lengths[1:, regions] = squared_lengths(vectors.astype(precision, copy=False), shared)
+
+    size = _VALUES_PER_JOB / (n_participants * n_conditions**2)
+    in_parallel(fill, batches(n_regions, size), n_threads)
     return (lengths - n) / np.where(n > 1, n * (n - 1), np.nan), n
-
-
-def _regions_at_once(n_participants: int, n_entries: int) -> int:
-    if 2 * LANES * n_entries <= _CACHED_VALUES:
-        return 2 * LANES
-    that_fit = _MOST_VALUES // (max(n_participants, _FEWEST_COUNTED) * n_entries)
-    return int(np.clip(that_fit - that_fit % _FEWEST_LANES, _FEWEST_LANES, LANES))
 
 
 def agreement_test(
@@ -93,8 +76,9 @@ def agreement_test(
 ) -> tuple[NDArray, Significance]:
     """Each region's mean RV coefficient, against relabelling each participant's conditions."""
     n_participants, _, n_conditions, _ = products.shape
-    orders = relabellings(np.random.default_rng(seed), n_permutations, n_participants, n_conditions)
-    values, present = _mean_rv(products, orders, n_threads)
+    rng = np.random.default_rng(seed)
+    shared = shared_orders(rng, n_permutations, n_participants, n_conditions)
+    values, present = _mean_rv(products, shared, n_threads)
     log_distinct = (present - 1) * log_relabellings(n_conditions)
     reasons = too_few(log_distinct, "participants or conditions")
     spread = widening * agreement_spread(noise)
@@ -108,9 +92,10 @@ def null_quality(products: NDArray, n_permutations: int, seed: int) -> float:
     n_draws = min(n_permutations, _MOST_QUALITY_DRAWS, affordable)
     draws = relabellings(np.random.default_rng(seed), n_draws, *products.shape[:2])
     n_batches = min(n_draws, 1 + n_draws * vectors.size // _ENTRIES_AT_ONCE)
+    starts = vectors.shape[1] * np.arange(len(vectors))[:, None]
     total = 0.0
     for orders in np.array_split(draws, n_batches):
-        null = np.take_along_axis(vectors[None], relabelled_places(orders), axis=2)
+        null = vectors.take(relabelled_places(orders) + starts)
         gram = null @ null.mT if null.shape[1] <= null.shape[2] else null.mT @ null
         total += np.linalg.eigvalsh(gram)[:, -1].sum()
     return total / n_draws / len(vectors)

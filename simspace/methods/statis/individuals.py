@@ -28,8 +28,6 @@ class OwnTest:
     def __init__(
         self, n_conditions: int, n_permutations: int, seed: int, noise: NDArray | None = None
     ) -> None:
-        from scipy.linalg import helmert
-
         size = n_conditions - 1
         self._n_draws = min(n_permutations, _MOST_DRAWS) if size > 1 else 0
         n_rotations = min(self._n_draws, math.ceil(_ENTRIES / max(size, 1) ** 2))
@@ -40,14 +38,13 @@ class OwnTest:
             own[:] = np.linalg.qr(rng.normal(size=own.shape))[0] ** 2
         n_rounds = math.ceil(self._n_draws / max(n_rotations, 1))
         self._shuffles = relabellings(rng, n_rounds, 2, size) if n_rounds > 1 else None
-        self._contrasts = helmert(n_conditions)
-        self._noise = None if noise is None else self._contrasts @ noise @ self._contrasts.T
+        self._noise = None if noise is None else _among_contrasts(noise)
 
     def p_values(self, products: NDArray) -> NDArray:
         """For each of participants x conditions x conditions cross-products."""
         if not self._n_draws or len(products) < 2:
             return np.full(len(products), np.nan)
-        shapes = self._shapes(products)
+        shapes = _shapes(products)
         templates = shapes.sum(axis=0) - shapes
         observed = np.einsum("gij,gij->g", shapes, templates)
         null = self._null(np.linalg.eigvalsh(shapes), np.linalg.eigvalsh(templates))
@@ -64,10 +61,22 @@ class OwnTest:
         null = np.einsum("dig,gi->dg", turned, others)
         return null.reshape(-1, n_participants)[: self._n_draws]
 
-    def _shapes(self, products: NDArray) -> NDArray:
-        """Among contrasts, at unit length, less the part that spaces conditions equally."""
-        shapes = self._contrasts @ products @ self._contrasts.T
-        shapes = unit(shapes.reshape(len(shapes), -1)).reshape(shapes.shape)
-        diagonals = np.einsum("gii->gi", shapes)
-        diagonals -= diagonals.mean(axis=1, keepdims=True)
-        return shapes
+
+def _shapes(products: NDArray) -> NDArray:
+    """Among contrasts, at unit length, less the part that spaces conditions equally."""
+    shapes = _among_contrasts(products)
+    shapes = unit(shapes.reshape(len(shapes), -1)).reshape(shapes.shape)
+    diagonals = np.einsum("gii->gi", shapes)
+    diagonals -= diagonals.mean(axis=1, keepdims=True)
+    return shapes
+
+
+def _among_contrasts(matrices: NDArray) -> NDArray:
+    """C M C', for the orthonormal contrasts that Householder's reflection of the constant gives."""
+    n = matrices.shape[-1]
+    normal = np.ones(n)
+    normal[-1] += math.sqrt(n)
+    normal = unit(normal)
+    along = matrices @ normal
+    across = 2 * normal[0] * (along - (along @ normal)[..., None] * normal)[..., :-1]
+    return matrices[..., :-1, :-1] - across[..., :, None] - across[..., None, :]

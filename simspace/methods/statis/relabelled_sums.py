@@ -1,58 +1,57 @@
-"""The length of the sum of everyone's relabelled matrices, without storing all the sums.
+"""The length of the sum of everyone's relabelled matrices, without storing any sum.
 
-The kernel indexes with unsigned integers, which spare Numba its check for negative indices.
+A few entries at a time are fetched under each of the shared orders, into a tile that stays in the
+cache while every draw adds up its rows. The kernel indexes with unsigned integers, which spare
+Numba its check for negative indices.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.methods.compiled import compiled
-from simspace.methods.parallel import batches, in_parallel
+from simspace.methods.compiled import borrowing
+from simspace.methods.inference.shared_orders import SharedOrders
+from simspace.methods.simd import filled, load, summed, vector_rows
 from simspace.methods.symmetric import entry_places
 
-_ENTRIES_PER_JOB = 2e6
-_FEWEST_PER_JOB = 16
-"""Permutations that share the cost of a fresh sum."""
+
+def squared_lengths(vectors: NDArray, shared: SharedOrders) -> NDArray:
+    """Draws x regions, for participants x regions x entries from `flatten`."""
+    n_participants, n_orders, n = shared.orders.shape
+    rows, columns = np.array(np.triu_indices(n), np.uint16)
+    orders = shared.orders.astype(np.uint16)
+    choices = (shared.choices + n_orders * np.arange(n_participants)).astype(np.uint32)
+    tile = vector_rows((n_participants * n_orders,), vectors.dtype)
+    lengths = np.zeros((vectors.shape[1], len(shared)))
+    for region, own in enumerate(lengths):
+        matrices = vectors[:, region].take(entry_places(n), axis=1)
+        _add_squares(matrices, orders, choices, rows, columns, tile, own)
+    return lengths.T
 
 
-def squared_lengths(lanes: NDArray, targets: NDArray, n_threads: int | None) -> NDArray:
-    """The squared length of the sum, as permutations x regions.
-
-    `lanes` is participants x entries x regions, from `flatten`, and `targets` permutations x
-    participants x the place that each condition goes to.
-
-    Memory is the limit. Each matrix is read in order, which the processor can fetch ahead, and is
-    scattered into one sum that is small enough to stay in the cache.
-    """
-    n_participants, n_entries, n_regions = lanes.shape
-    lengths = np.zeros((len(targets), n_regions))
-    place = entry_places(targets.shape[-1])
-
-    def run(batch: slice) -> None:
-        _scatter(lanes, targets[batch], place, np.zeros_like(lanes[0]), lengths[batch])
-
-    size = max(_FEWEST_PER_JOB, _ENTRIES_PER_JOB / (n_participants * n_entries))
-    in_parallel(run, batches(len(targets), size), n_threads)
-    return lengths
-
-
-@compiled
-def _scatter(
-    lanes: NDArray, targets: NDArray, place: NDArray, total: NDArray, lengths: NDArray
+@borrowing
+def _add_squares(
+    matrices: NDArray,
+    orders: NDArray,
+    choices: NDArray,
+    rows: NDArray,
+    columns: NDArray,
+    tile: NDArray,
+    lengths: NDArray,
 ) -> None:
-    """Fill `lengths` from participants x entries x regions. `total` holds one sum at a time."""
-    n, n_regions = np.uint64(len(place)), np.uint64(total.shape[1])
-    for p in range(len(targets)):
-        for g in range(len(lanes)):
-            source = np.uint64(0)
-            for i in range(n):
-                row = targets[p, g, i]
-                for j in range(i, n):
-                    target = np.uint32(place[row, targets[p, g, j]])
-                    for region in range(n_regions):
-                        total[target, region] += lanes[g, source, region]
-                    source += np.uint64(1)
-        for entry in range(len(total)):
-            for region in range(n_regions):
-                lengths[p, region] += total[entry, region] * total[entry, region]
-        total.fill(0)
+    """`choices` is draws x participants: rows of `tile`, which has one for each of the orders."""
+    n_participants, n_orders, _ = orders.shape
+    width = tile.shape[1]
+    for start in range(0, len(rows), width):
+        first, n_entries = np.uint64(start), np.uint64(min(width, len(rows) - start))
+        if n_entries < width:
+            tile.fill(0)
+        for g in range(n_participants):
+            for k in range(n_orders):
+                matrix, order, fetched = matrices[g], orders[g, k], tile[g * n_orders + k]
+                for at in range(n_entries):
+                    fetched[at] = matrix[order[rows[first + at]], order[columns[first + at]]]
+        for draw in range(len(choices)):
+            total = filled(tile, 0)
+            for g in range(n_participants):
+                total += load(tile, (choices[draw, g],))
+            lengths[draw] += summed(total * total)

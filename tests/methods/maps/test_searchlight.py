@@ -59,7 +59,7 @@ def test_a_planted_blob_is_found_where_it_was_put(rng):
         + np.where(blob, 2 * (geometry @ rng.normal(size=(3, mask.size)))[labels], 0)
         for _ in range(9)
     ]
-    group = simspace.searchlight_group(people, labels, spheres, runs, "crossnobis", 199)
+    group = simspace.searchlight_group(people, labels, spheres, runs, "crossnobis", 999)
     accuracy = [simspace.searchlight_accuracy(own, labels, runs, spheres) for own in people]
     test = simspace.group_map_test(accuracy, spheres, 1 / 6, 199)
     for p_values in (group["agreement_p"], test.p_voxel, test.p_cluster):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from simspace.methods.inference import relabellings
+from simspace.methods.inference.shared_orders import shared_orders
 from simspace.methods.statis.agreement import mean_rv, outliers, typicality
 from simspace.methods.symmetric import scalar_products
 from tests.support import squared_distances
@@ -15,12 +15,13 @@ def test_someone_with_another_geometry_is_flagged(rng):
     ).tolist() == [3]
 
 
-@pytest.mark.parametrize("n_regions", [1, 16, 35, 70])
+@pytest.mark.parametrize(("n_regions", "n"), [(1, 3), (16, 7), (70, 35)])
 @pytest.mark.parametrize("precision", [np.float32, np.float64])
-def test_the_agreement_null_is_the_mean_rv_of_the_relabelled_matrices(rng, n_regions, precision):
-    patterns = rng.normal(size=(3, n_regions, 7, 9)).astype(precision)
-    products, orders = patterns @ patterns.mT, relabellings(rng, 5, 3, 7)
-    for order, found in zip(orders, mean_rv(products, orders, 2)[1:], strict=True):
+def test_the_null_is_the_mean_rv_of_the_relabelled_matrices(rng, n_regions, n, precision):
+    patterns = rng.normal(size=(3, n_regions, n, 9)).astype(precision)
+    products, shared = patterns @ patterns.mT, shared_orders(rng, 5, 3, n)
+    orders = shared.orders[np.arange(3), shared.choices]
+    for order, found in zip(orders, mean_rv(products, shared, 2)[1:], strict=True):
         moved = np.array([own[:, at][:, :, at] for own, at in zip(products, order)])
         moved /= np.linalg.norm(moved, axis=(2, 3), keepdims=True)
         rv = np.einsum("grij,hrij->ghr", moved, moved)

@@ -9,14 +9,14 @@ from simspace.methods.statis.eigenvalue_null import reached
 from simspace.methods.statis.individuals import OwnTest
 
 
-@pytest.mark.parametrize("n", [2, 5, 8, 43])
+@pytest.mark.parametrize("n", [2, 5, 8, 20, 43, 130])
 def test_counts_are_those_of_the_largest_eigenvalues(rng, n):
     matrices = rng.normal(size=(3, n, n))
     matrices += matrices.mT
     orders, signs = relabellings(rng, 40, 3, n), sign_flips(rng, 40, 3, n)
     sums = [
-        sum(m[np.ix_(o, o)] * np.outer(s, s) for m, o, s in zip(matrices, *draw))
-        for draw in zip(orders, signs)
+        sum((m * np.outer(s, s))[np.ix_(o, o)] for m, o, s in zip(matrices, *draw))
+        for draw in zip(np.argsort(orders), signs)
     ]
     largest = np.linalg.eigvalsh(sums)[:, -1]
     middle, top = np.median(largest) - 0.01, largest.max()
