@@ -6,7 +6,7 @@ from functools import cache, partial, reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.lazy_matrices import MatrixStack, region_pieces
+from simspace.lazy_matrices import MatrixStack, empty_beside, region_pieces
 from simspace.methods.inference import (
     FEWEST_PERMUTATIONS,
     Significance,
@@ -30,6 +30,7 @@ from simspace.methods.symmetric import (
     from_pairs,
     pairs,
     relabelled_places,
+    reordered,
     under_relabelling,
     unit,
 )
@@ -175,13 +176,24 @@ def own_p_values(
     spread, testable = _spread(models, measure, noise), too_symmetric(models) == ""
     # Centred, the models fit by zero on average over relabellings, about which the null is widened.
     scored = from_pairs(contrast_weights(models, measure), n)
-    p_values = _own_test(data, scored, spread, measure, orders[:OWN_PERMUTATIONS], n_threads)
+    n_entries = _directions(scored, measure).shape[1]
+    vectors = empty_beside(data, (*data.shape[:2], 1, n_entries), np.float32)
+    usable = np.empty(data.shape[:2], bool)
+    jobs = region_batches(data)
+
+    def embed(regions: slice) -> None:
+        entries, usable[:, regions] = usable_pairs(data[:, regions])
+        vectors[:, regions] = embedded(scores(entries, measure), measure, n)[:, :, None]
+
+    def test(which: slice, orders: NDArray) -> NDArray:
+        return _own_test(vectors, jobs, scored[which], spread[which], measure, orders, n_threads)
+
+    in_parallel(embed, jobs, n_threads)
+    p_values = test(slice(k), orders[:OWN_PERMUTATIONS])
     for model in np.flatnonzero(testable):
         if (others := _every_other_relabelling(models[model])) is not None:
-            own = slice(model, model + 1)
-            exact = _own_test(data, scored[own], spread[own], measure, others, n_threads)
-            p_values[..., own] = exact
-    return np.where(testable, p_values, np.nan)
+            p_values[..., model : model + 1] = test(slice(model, model + 1), others)
+    return np.where(testable & usable[..., None], p_values, np.nan)
 
 
 def _every_other_relabelling(model: NDArray) -> NDArray | None:
@@ -204,35 +216,34 @@ def _every_other_relabelling(model: NDArray) -> NDArray | None:
 
 
 def _own_test(
-    data: MatrixStack,
+    vectors: MatrixStack,
+    jobs: list[slice],
     scored: NDArray,
     spread: NDArray,
     measure: str,
     orders: NDArray,
     n_threads: int | None,
 ) -> NDArray:
-    k, n, _ = scored.shape
+    """`vectors` is participants x regions x 1 x entries, and `jobs` are batches of its regions."""
+    unmoved = _directions(scored, measure)
 
-    def directions(matrices: NDArray) -> NDArray:
-        return embedded(pairs(matrices), measure, n).astype(np.float32)
+    def count(relabelled: NDArray, regions: slice) -> NDArray:
+        own = vectors[:, regions]
+        rows = own.reshape(-1, own.shape[-1])
+        observed = rows @ unmoved.T / spread
+        null = (rows @ relabelled.T).reshape(*observed.shape, -1)
+        return (null >= observed[..., None] - _TIE).sum(axis=-1).reshape(*own.shape[:2], -1)
 
-    def count(relabelled: NDArray, batch: slice) -> NDArray:
-        entries, usable = usable_pairs(data[:, batch])
-        vectors = embedded(scores(entries, measure), measure, n).astype(np.float32)
-        rows = vectors.reshape(usable.size, -1)
-        observed = rows @ directions(scored).T / spread
-        null = (rows @ relabelled.T).reshape(len(rows), k, -1)
-        at_least = (null >= observed[..., None] - _TIE).sum(axis=-1).reshape(*usable.shape, k)
-        return np.where(usable[..., None], at_least, np.nan)
-
-    at_least = np.zeros((*data.shape[:2], k))
+    at_least = np.zeros((*vectors.shape[:2], len(scored)))
     for part in batches(len(orders), _ENTRIES_AT_ONCE / scored.size):
-        relabelled = np.array(
-            [directions(own[order][:, order]) for own in scored for order in orders[part]]
-        )
-        found = in_parallel(partial(count, relabelled), region_batches(data), n_threads)
-        at_least += np.concatenate(found, axis=1)
+        moved = (reordered(own, order) for own in scored for order in orders[part])
+        relabelled = np.array([_directions(own, measure) for own in moved])
+        at_least += np.concatenate(in_parallel(partial(count, relabelled), jobs, n_threads), axis=1)
     return (1 + at_least) / (1 + len(orders))
+
+
+def _directions(matrices: NDArray, measure: str) -> NDArray:
+    return embedded(pairs(matrices), measure, matrices.shape[-1]).astype(np.float32)
 
 
 @cache
