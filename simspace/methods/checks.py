@@ -91,6 +91,8 @@ def checked_group(
                 f"{called(bad[0])} has missing or infinite entries; every entry must be finite."
             )
         values = np.where(finite, group, 0)
+    if np.array_equal(group, group.mT):
+        return group
     reach = np.abs(values).max(axis=(1, 2), keepdims=True)
     uneven = (np.abs(values - values.mT) > _ASYMMETRY * reach) | (finite != finite.mT)
     if uneven.any():

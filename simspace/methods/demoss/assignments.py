@@ -16,6 +16,7 @@ from simspace.methods.matching.objective import matched_correlation, standardise
 from simspace.methods.matching.posterior import exact_probabilities
 from simspace.methods.matching.search import TIE_BREAK
 from simspace.methods.parallel import Progress, batches, in_parallel, part_of
+from simspace.methods.symmetric import reordered
 
 MATCHES_AT_FULL_EFFORT = 24
 _MATCHES_PER_JOB = 144
@@ -195,7 +196,7 @@ def _decode_one(
     items, labels = (np.flatnonzero(np.isfinite(np.diag(m))) for m in (matrix, template))
     if min(len(items), len(labels)) < FEWEST_TO_MATCH:
         return
-    ours, theirs = matrix[np.ix_(items, items)], template[np.ix_(labels, labels)]
+    ours, theirs = reordered(matrix, items), reordered(template, labels)
     truth = np.where(np.isin(items, labels), np.searchsorted(labels, items), -1)
     anchors = {int(i): int(truth[i]) for i in np.flatnonzero(np.isin(items, request.anchors))}
     anchors = {item: label for item, label in anchors.items() if label >= 0}

@@ -107,8 +107,12 @@ def ranked_labels(probabilities: NDArray, chosen: NDArray, k: int) -> NDArray:
     """... x items x k: the chosen label, then the next best; -1 where no other is plausible."""
     is_chosen = chosen[..., None] == np.arange(probabilities.shape[-1])
     ranking = np.where(is_chosen, np.inf, probabilities)
-    order = np.argsort(-ranking, axis=-1, kind="stable")[..., :k]
-    return np.where(np.take_along_axis(ranking, order, axis=-1) > 0, order, -1)
+    labels = []
+    for _ in range(min(k, ranking.shape[-1])):
+        best = ranking.argmax(axis=-1, keepdims=True)
+        labels.append(np.where(np.take_along_axis(ranking, best, axis=-1) > 0, best, -1))
+        np.put_along_axis(ranking, best, 0, axis=-1)
+    return np.concatenate(labels, axis=-1)
 
 
 def noise_temperature(ours: NDArray, theirs: NDArray, log_matches: float) -> float:

@@ -1,6 +1,6 @@
 """Give labels to the conditions of one similarity matrix by matching it to another."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -19,6 +19,7 @@ from simspace.methods.matching.objective import (
     Objective,
     complete_objective,
     matched_correlation,
+    paired_correlation,
     paired_entries,
     partial_objective,
 )
@@ -30,6 +31,7 @@ from simspace.methods.matching.overlap import (
 )
 from simspace.methods.matching.search import Budget, Found, search
 from simspace.methods.parallel import Progress, serial_blas
+from simspace.methods.symmetric import pairs, reordered
 
 Overlap = int | Literal["auto"] | None
 
@@ -110,8 +112,8 @@ def match(
     item_at, label_at = np.argsort(items), np.argsort(labels)
     known = sorted((item_at[item], label_at[label]) for item, label in anchors.items())
     task = _Task(
-        ours=ours[np.ix_(items, items)],
-        theirs=theirs[np.ix_(labels, labels)],
+        ours=reordered(ours, items),
+        theirs=reordered(theirs, labels),
         known_items=np.array([item for item, _ in known], int),
         known_labels=np.array([label for _, label in known], int),
         own=items[:, None] == labels,
@@ -119,7 +121,7 @@ def match(
     )
     with serial_blas():
         solution = task.solve(overlap, Budget(effort, n_threads, progress))
-        probabilities = task.probabilities(solution, effort, rng)[np.ix_(item_at, label_at)]
+        probabilities = task.probabilities(solution, effort, rng)[item_at].take(label_at, axis=1)
         correlation = matched_correlation(task.ours, task.theirs, solution.best)
     return Match(
         permutation=np.where(solution.best >= 0, labels[solution.best], -1)[item_at],
@@ -150,8 +152,11 @@ def _check_request(
 
 def _canonical_order(matrix: NDArray, rng: np.random.Generator) -> NDArray:
     """An order that depends on the values alone, so the search cannot see the order given."""
-    rows = np.where(np.eye(len(matrix), dtype=bool), 0, np.nan_to_num(matrix))
-    signature = (np.sort(rows, axis=1) * np.sqrt(np.arange(1, len(rows) + 1))).sum(axis=1)
+    rows = np.where(np.isnan(matrix), 0, matrix)
+    np.fill_diagonal(rows, 0)
+    rows.sort(axis=1)
+    rows *= np.sqrt(np.arange(1, len(rows) + 1))
+    signature = rows.sum(axis=1)
     return np.lexsort((rng.random(len(rows)), signature))
 
 
@@ -215,10 +220,12 @@ class _Task:
     def _scaled(self, matched: NDArray | None = None) -> tuple[NDArray, NDArray]:
         """Both matrices as z-scores of all their entries, or of those that a match pairs."""
         sides = (self.ours, self.theirs)
-        entries = [side[~np.tri(len(side), dtype=bool)] for side in sides]
-        if matched is not None and np.isfinite(matched_correlation(*sides, matched)):
-            entries = list(paired_entries(*sides, matched))
-        ours, theirs = ((side - np.nanmean(e)) / np.nanstd(e) for side, e in zip(sides, entries))
+        entries: Iterable[NDArray] = (own[np.isfinite(own)] for own in map(pairs, sides))
+        if matched is not None:
+            paired = paired_entries(*sides, matched)
+            if np.isfinite(paired_correlation(paired)):
+                entries = paired
+        ours, theirs = ((side - own.mean()) / own.std() for side, own in zip(sides, entries))
         return ours, theirs
 
     def _search(self, whole: Objective, budget: Budget) -> _Solution:
@@ -231,7 +238,7 @@ class _Task:
             )
         own = np.zeros((whole.size, whole.size), bool)
         own[: len(self.ours), : len(self.theirs)] = self.own
-        found = search(objective, own[np.ix_(items, labels)], self.seed, budget)
+        found = search(objective, own[items].take(labels, axis=1), self.seed, budget)
         best = np.empty(whole.size, np.int64)
         best[self.known_items] = self.known_labels
         best[items] = labels[found.matches[0]]
@@ -249,8 +256,9 @@ class _Task:
         if solution.objective.size:
             ours, theirs = self._scaled(solution.best)
             partners = solution.best[kept]
-            aligned = np.stack([ours[np.ix_(kept, kept)], theirs[np.ix_(partners, partners)]])
-            aligned[:, np.isnan(aligned).any(axis=0) | np.eye(len(kept), dtype=bool)] = 0
+            aligned = np.stack([reordered(ours, kept), reordered(theirs, partners)])
+            unused = np.isnan(aligned).any(axis=0) | np.eye(len(kept), dtype=bool)
+            np.copyto(aligned, 0, where=unused)
             searched = log_matches(
                 n_items=len(self.ours) - n_known,
                 n_labels=len(self.theirs) - n_known,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from simspace.methods.symmetric import pairs, reordered, unit
+
 _FORBIDDEN = -1e3
 """For each item, far more than a match could gain from it."""
 _NO_SPREAD = 1e-150
@@ -31,9 +33,9 @@ class Objective:
         return self.linear > _FORBIDDEN / 2 * self.size
 
     def score(self, match: NDArray) -> float:
-        relabelled = self.labels.take(match, axis=1).take(match, axis=2)
-        pairs = np.einsum("lij,lij->", self.items, relabelled, dtype=np.float64) / 2
-        return float(pairs + self.linear[np.arange(self.size), match].sum(dtype=np.float64))
+        relabelled = reordered(self.labels, match)
+        between = np.einsum("lij,lij->", self.items, relabelled, dtype=np.float64) / 2
+        return float(between + self.linear[np.arange(self.size), match].sum(dtype=np.float64))
 
     def gains(self, match: NDArray) -> NDArray:
         """gains[i, x]: what item i would add with label x, if the others kept theirs."""
@@ -42,8 +44,8 @@ class Objective:
     def restricted(self, items: NDArray, labels: NDArray) -> "Objective":
         """The same objective on these items and labels, in this order."""
         return Objective(
-            self.items.take(items, axis=1).take(items, axis=2),
-            self.labels.take(labels, axis=1).take(labels, axis=2),
+            reordered(self.items, items),
+            reordered(self.labels, labels),
             self.linear.take(items, axis=0).take(labels, axis=1),
         )
 
@@ -102,15 +104,19 @@ def _padded_terms(matrix: NDArray, size: int) -> NDArray:
 def paired_entries(unlabelled: NDArray, reference: NDArray, match: NDArray) -> NDArray:
     """The off-diagonal entries that `match` lines up, as 2 x pairs. -1 means no partner."""
     kept = np.flatnonzero(match >= 0)
-    upper = ~np.tri(len(kept), dtype=bool)
-    ours = unlabelled.take(kept, axis=0).take(kept, axis=1)
-    theirs = reference.take(match[kept], axis=0).take(match[kept], axis=1)
-    pairs = np.stack([ours[upper], theirs[upper]])
-    return pairs.compress(np.isfinite(pairs).all(axis=0), axis=1)
+    ours, theirs = reordered(unlabelled, kept), reordered(reference, match[kept])
+    entries = np.stack([pairs(ours), pairs(theirs)])
+    known = np.isfinite(entries).all(axis=0)
+    return entries if known.all() else entries.compress(known, axis=1)
 
 
 def matched_correlation(unlabelled: NDArray, reference: NDArray, match: NDArray) -> float:
-    pairs = paired_entries(unlabelled, reference, match)
-    if pairs.shape[1] < 2 or not np.ptp(pairs, axis=1).all():
+    return paired_correlation(paired_entries(unlabelled, reference, match))
+
+
+def paired_correlation(entries: NDArray) -> float:
+    """Of `paired_entries`. NaN unless both sides vary."""
+    if entries.shape[1] < 2 or not np.ptp(entries, axis=1).all():
         return float("nan")
-    return float(np.corrcoef(pairs)[0, 1])
+    ours, theirs = unit(entries - entries.mean(axis=1, keepdims=True))
+    return float(np.clip(ours @ theirs, -1, 1))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.methods.matching.objective import paired_entries
+from simspace.methods.matching.objective import paired_correlation, paired_entries
 
 MIN_OVERLAP = 4
 _LEAST_UNEXPLAINED = 1e-9
@@ -27,10 +27,10 @@ def information(fit: float) -> float:
 def evidence(unlabelled: NDArray, reference: NDArray, match: NDArray) -> float:
     """The information that a match explains, less the information needed to state it."""
     pairs = paired_entries(unlabelled, reference, match)
-    if pairs.shape[1] < 3 or not np.ptp(pairs, axis=1).all():
+    fit = paired_correlation(pairs)
+    if pairs.shape[1] < 3 or math.isnan(fit):
         return -math.inf
-    fit = max(np.corrcoef(pairs)[0, 1], 0)
-    explained = pairs.shape[1] / 2 * information(fit)
+    explained = pairs.shape[1] / 2 * information(max(fit, 0))
     return explained - log_matches(len(unlabelled), len(reference), int((match >= 0).sum()))
 
 

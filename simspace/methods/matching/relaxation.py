@@ -3,9 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from simspace.methods.compiled import LOWEST, borrowing
 from simspace.methods.matching.objective import Objective
 
 _RANK = 128
+_LEAST_RANK = 32
+_AXES_PER_SHARPNESS = 4
+"""A soft match cannot tell the weaker axes apart, so they join in as it hardens."""
 _LARGEST_IN_FULL = 3 * _RANK
 """Up to this size, the leading axes would save little."""
 _SUBSPACE_ITERATIONS = 2
@@ -16,8 +20,9 @@ _LEAST_EXPONENT = -40
 """Keeps single precision clear of subnormal numbers, which are slow, and of division by zero."""
 _HARD = 0.98
 """The mean chance that two draws give an item one label, past which a match no longer moves."""
-_EXCLUDED = -1e30
 _NO_SPREAD = 1e-20
+_LEAST_VARIANCE = 1e-12
+"""As a share of the strongest axis's. A weaker axis is rounding error, and is left short."""
 
 
 class Relaxation:
@@ -29,11 +34,12 @@ class Relaxation:
         if objective.size > _LARGEST_IN_FULL and len(objective.items) == 1:
             self.axes = (*_leading(objective.items[0], rng), *_leading(objective.labels[0], rng))
 
-    def gains(self, soft: NDArray) -> NDArray:
+    def gains(self, soft: NDArray, sharpness: float = 0.0) -> NDArray:
         if self.axes is None:
             pairs = (self.objective.items @ soft @ self.objective.labels).sum(axis=0)
         else:
-            item_axes, item_loadings, label_axes, label_loadings = self.axes
+            rank = max(_LEAST_RANK, round(_AXES_PER_SHARPNESS * sharpness))
+            item_axes, item_loadings, label_axes, label_loadings = (a[:, :rank] for a in self.axes)
             pairs = item_loadings @ (item_axes.T @ soft @ label_axes) @ label_loadings.T
         pairs += self.objective.linear
         return pairs
@@ -52,34 +58,85 @@ class Relaxation:
 
         The gains are overwritten.
         """
-        forbidden = np.nonzero(~self.objective.allowed)
+        allowed = self.objective.allowed
+        forbidden = np.nonzero(~allowed)
         columns = np.zeros(len(gains), np.float32)
-        averager = np.full(len(gains), 1 / len(gains), np.float32)
         for level in sharpness:
             soft = gains
             if len(forbidden[0]):
                 soft[forbidden] = gains.max()
-            soft -= averager @ soft
-            soft -= (soft @ averager)[:, None]
-            scale = np.float32(level / (np.sqrt(np.vdot(soft, soft) / soft.size) + _NO_SPREAD))
-            soft += columns
-            soft *= scale
-            soft[forbidden] = _EXCLUDED
-            soft -= soft.max(axis=1, keepdims=True)
-            np.exp(np.maximum(soft, _LEAST_EXPONENT, out=soft), out=soft)
-            prices: NDArray = np.ones(len(soft), np.float32)
-            for _ in range(_BALANCING_PASSES):
-                rows = 1 / (soft @ prices)
-                prices = 1 / (rows @ soft)
-            soft *= rows[:, None]
-            soft *= prices
+            scale = _to_exponents(soft, allowed, columns, level, np.zeros_like(columns))
+            np.exp(soft, out=soft)
+            prices = np.ones_like(columns)
+            hardness = _balance(soft, prices, *np.empty((2, len(soft)), np.float32))
             columns += np.log(prices) / scale
-            gains = self.gains(soft)
-            if np.vdot(soft, soft) > _HARD * len(soft):
+            gains = self.gains(soft, level)
+            if hardness > _HARD:
                 break
         # No assignment gains by the columns' prices, but they bring the search close to its end.
-        levels = averager @ np.where(self.objective.allowed, gains, gains.max())
+        levels = np.where(allowed, gains, gains.max()).mean(axis=0)
         return best_assignment(gains + (columns - levels))
+
+
+@borrowing
+def _to_exponents(
+    gains: NDArray, allowed: NDArray, columns: NDArray, sharpness: float, means: NDArray
+) -> float:
+    """Turn gains into the logarithms of a soft match, up to each row's and column's total.
+
+    Gives their scale: the sharpness over the gains' spread, apart from rows' and columns' means.
+    """
+    n = len(gains)
+    for i in range(n):
+        for x in range(n):
+            means[x] += gains[i, x] * np.float32(1 / n)
+    squares = 0.0
+    for i in range(n):
+        mean = own = np.float32(0)
+        for x in range(n):
+            mean += (gains[i, x] - means[x]) * np.float32(1 / n)
+        for x in range(n):
+            own += (gains[i, x] - means[x] - mean) ** 2
+        squares += float(own)
+    scale = np.float32(sharpness / (np.sqrt(squares) / n + _NO_SPREAD))
+    for i in range(n):
+        top = np.float32(LOWEST)
+        for x in range(n):
+            exponent = (gains[i, x] - means[x] + columns[x]) * scale
+            gains[i, x] = exponent if allowed[i, x] else np.float32(LOWEST)
+        for x in range(n):
+            top = gains[i, x] if gains[i, x] > top else top
+        for x in range(n):
+            gains[i, x] = max(gains[i, x] - top, np.float32(_LEAST_EXPONENT))
+    return float(scale)
+
+
+@borrowing
+def _balance(soft: NDArray, prices: NDArray, rows: NDArray, totals: NDArray) -> float:
+    """Scale rows and columns to sum to 1 (Sinkhorn), and leave the columns' factors in `prices`.
+
+    Gives the mean chance that two draws give an item one label.
+    """
+    n, one = len(soft), np.float32(1)
+    for _ in range(_BALANCING_PASSES):
+        totals.fill(0)
+        for i in range(n):
+            total = np.float32(0)
+            for x in range(n):
+                total += soft[i, x] * prices[x]
+            share = rows[i] = one / total
+            for x in range(n):
+                totals[x] += share * soft[i, x]
+        for x in range(n):
+            prices[x] = one / totals[x]
+    hardness = 0.0
+    for i in range(n):
+        share, squares = rows[i], np.float32(0)
+        for x in range(n):
+            soft[i, x] *= share * prices[x]
+            squares += soft[i, x] ** 2
+        hardness += float(squares) / n
+    return hardness
 
 
 def best_assignment(gains: NDArray) -> NDArray:
@@ -89,8 +146,14 @@ def best_assignment(gains: NDArray) -> NDArray:
 
 
 def _leading(matrix: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
-    """Axes Q and loadings M Q such that M is about M Q Q', by subspace iteration."""
+    """Axes Q and loadings M Q such that M is about M Q Q', by subspace iteration.
+
+    The strongest axes come first.
+    """
     axes = rng.standard_normal((len(matrix), _RANK), np.float32)
     for _ in range(_SUBSPACE_ITERATIONS):
-        axes = np.linalg.qr(matrix @ axes)[0]
+        spanning = (matrix @ axes).astype(np.float64)
+        variances, turn = np.linalg.eigh(spanning.T @ spanning)
+        turn /= np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances[-1]) + _NO_SPREAD)
+        axes = (spanning @ turn[:, ::-1]).astype(np.float32)
     return axes, matrix @ axes

@@ -89,14 +89,14 @@ def _first_gains(relaxation: Relaxation, index: int, rng: np.random.Generator) -
     every = _RESEMBLANCE_EVERY_IF_LARGE if n > LARGE else _RESEMBLANCE_EVERY
     if index % every != 0:
         # Cubes favour a few labels for each item. Their mean is 3!, so rows sum to about 1.
-        soft = rng.standard_exponential((n, n), np.float32) ** 3 / (6 * n)
+        draws = rng.standard_exponential((n, n), np.float32)
+        soft = draws * draws**2 / (6 * n)
         return relaxation.gains(soft)
     gains = relaxation.resemblance()
-    # Placeholders come last, so this corner is free of their penalties.
-    spread = gains[: n // 2, : n // 2].std()
-    jitter = rng.standard_normal((n, n), np.float32) * spread
     if index > 0:
-        gains += jitter * _JITTER
+        # Placeholders come last, so this corner is free of their penalties.
+        spread = gains[: n // 2, : n // 2].std()
+        gains += rng.standard_normal((n, n), np.float32) * (spread * _JITTER)
     return gains
 
 
