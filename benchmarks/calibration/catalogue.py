@@ -17,6 +17,7 @@ MODULES = (
     "bold",
     "drift",
     "movies",
+    "movie_agreement",
     "across",
 )
 SCENARIOS = {

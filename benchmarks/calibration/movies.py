@@ -19,12 +19,11 @@ from simspace.methods.differences.participants import relate
 from simspace.methods.differences.shapes import Bias
 from simspace.methods.estimation.edges import usual_trim
 from simspace.simulation.signal import responses
-from simspace.stages.participant.estimators import ESTIMATORS
 from simspace.stages.participant.movie_runs import PlannedRun
 from simspace.stages.participant.timeline import Scan
 from simspace.values import Run, Space
 
-_TR, _VOLUMES = 1.5, 220
+_TR, _VOLUMES, _SHORT = 1.5, 220, 100
 TIMES = _TR * np.arange(_VOLUMES)
 _REGIONS, _VOXELS = 3, 20
 _COLUMNS = dict(enumerate(np.arange(_REGIONS * _VOXELS).reshape(_REGIONS, _VOXELS)))
@@ -33,21 +32,25 @@ _TRANSIENT = 3.0
 """Both in deviations of the noise."""
 _SOURCES, _STRETCH = 4, 4
 _NOISIER = "one noisier"
-_DRIFT_PERIOD = ESTIMATORS["glm"].drift_period(simspace.Settings())
 _SCENES, _TWICE = (FEWEST_SCENES, 30), 2.0
 _FULL = Draws((2, 6, 20), null=500, planted=50)
 
 
+def planned(kept, confounds=None):
+    times = TIMES[: len(kept)]
+    scan = Scan(Run(("run",), "", {}), Space(), times, kept, confounds or no_confounds(len(kept)))
+    return PlannedRun("run", scan, usual_trim(times[kept]), None)
+
+
 def denoised(series, kept):
     """Volumes x voxels as the participant level leaves them, before z-scoring."""
-    scan = Scan(Run(("run",), "", {}), Space(), TIMES, kept, no_confounds(_VOLUMES))
-    run = PlannedRun("run", scan, usual_trim(TIMES[kept]), None)
+    run = planned(kept)
     basis, found = run.nuisance(simspace.Settings()), np.full(series.shape, np.nan)
     found[run.kept] = series[run.kept] - basis @ (basis.T @ series[run.kept])
     return found
 
 
-def _film(rng, n_columns):
+def film(rng, n_columns):
     onsets = np.arange(0, TIMES[-1], 4.0)
     courses = responses(onsets, 4.0, TIMES) @ rng.normal(size=(len(onsets), n_columns))
     return courses / courses.std()
@@ -55,7 +58,7 @@ def _film(rng, n_columns):
 
 def _isc(rng, series, effect, regions, kept=None):
     if effect:
-        series = series + _SIGNAL * _film(rng, series.shape[2])
+        series = series + _SIGNAL * film(rng, series.shape[2])[: series.shape[1]]
     kept = np.ones(series.shape[:2], bool) if kept is None else kept
     clean = np.array([denoised(*own) for own in zip(series, kept)])
     clean = clean[:, np.isfinite(clean[:, :, 0]).sum(axis=0) >= max(2, len(clean) / 2)]
@@ -93,22 +96,29 @@ def searchlight(rng, n, effect):
     }
 
 
-def ends_of_the_scan(rng, n, effect):
-    """Everyone has the same responses to the start and the end, and the same drift."""
-    start = responses(np.zeros(1), rng.uniform(5, 45), TIMES)[:, 0]
+def shared_ends(rng, n_volumes, longest_start):
+    """Volumes x voxels of the responses to the start and the end, and of drift."""
+    times = TIMES[:n_volumes]
+    start = responses(np.zeros(1), rng.uniform(5, longest_start), times)[:, 0]
     shapes = [
         start / start.max(),
-        np.exp(-TIMES / rng.uniform(5, 30)),
-        np.exp((TIMES - TIMES[-1]) / rng.uniform(5, 30)),
-        np.linspace(-1, 1, _VOLUMES) ** 2,
+        np.exp(-times / rng.uniform(5, 30)),
+        np.exp((times - times[-1]) / rng.uniform(5, 30)),
+        np.linspace(-1, 1, n_volumes) ** 2,
     ]
     gains = _TRANSIENT * rng.uniform(0.5, 1.5, (len(shapes), _REGIONS * _VOXELS))
-    return _tests(
-        "Shared start, end and drift",
-        rng,
-        _noise(rng, n) + np.dot(np.transpose(shapes), gains),
-        effect,
-    )
+    return np.dot(np.transpose(shapes), gains)
+
+
+def ends_of_the_scan(rng, n, effect):
+    series = shared_ends(rng, _VOLUMES, longest_start=45) + _noise(rng, n)
+    return _tests("Shared start, end and drift", rng, series, effect)
+
+
+def short_run(rng, n, effect):
+    """Its trim is shorter, and so must the response to its start be."""
+    series = shared_ends(rng, _SHORT, longest_start=30) + _noise(rng, n)[:, :_SHORT]
+    return _tests("The same in 150 s", rng, series, effect)
 
 
 def gaps(rng, n, effect):
@@ -137,7 +147,7 @@ def sherlock_out_of_step(rng, n, effect):
 def _two_groups(rng, n, effect):
     """Everyone follows a film, in voxels of their own. Under the effect a group sees another."""
     is_patient = np.arange(n) % 3 == 2
-    films, noise = [_film(rng, _SOURCES) for _ in range(2)], _noise(rng, n)
+    films, noise = [film(rng, _SOURCES) for _ in range(2)], _noise(rng, n)
     loadings = rng.normal(size=(n, _SOURCES, noise.shape[2])) / np.sqrt(_SOURCES)
     signal = 2 * _SIGNAL * np.array([films[int(effect and own)] for own in is_patient]) @ loadings
     return is_patient, signal, noise
@@ -163,6 +173,7 @@ def scenes(rng, n, effect):
     clean = np.array([denoised(own, np.ones(_VOLUMES, bool)) for own in series])
     kept = np.isfinite(clean[0, :, 0])
     scores = clean[:, kept] / clean[:, kept].std(axis=1, keepdims=True)
+    basis = planned(np.ones(_VOLUMES, bool)).nuisance(simspace.Settings())
     variables = {"Groups": is_patient.astype(str), "A covariate": is_patient + rng.random(n)}
     found = {}
     for n_scenes in _SCENES:
@@ -174,7 +185,7 @@ def scenes(rng, n, effect):
             simspace.distances(own, labels, distance="euclidean", regions=_COLUMNS, n_threads=1)
             for own in scores
         ]
-        covariances = noise_covariances(weights, TIMES, kept, _DRIFT_PERIOD)
+        covariances = noise_covariances(weights, TIMES, kept, basis)
         matrices = without_noise(np.array(matrices), covariances)
         for name, variable in variables.items():
             design = design_of(variable, None)
@@ -201,6 +212,7 @@ SCENARIOS = (
     one_by_one(
         ends_of_the_scan, full=_FULL, quick=Draws((6,), null=20, planted=5), real_noise=True
     ),
+    one_by_one(short_run, full=Draws((6, 20), 200, 20), quick=None, real_noise=True),
     one_by_one(gaps, full=_FULL, quick=None, real_noise=True),
     one_by_one(sherlock_out_of_step, full=Draws((2, 6, 16), 500, 50), quick=None, real_noise=True),
 )

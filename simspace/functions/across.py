@@ -12,12 +12,12 @@ from simspace.functions.inputs.axes import Axis, agreed, column_of, key_of, memb
 from simspace.functions.inputs.patterns import Measured, by_row, measured
 from simspace.methods.across.comparison import AcrossPeople, RegionData, Task, compare_across
 from simspace.methods.across.conditions import ConditionTask
-from simspace.methods.across.cover import members_of
 from simspace.methods.across.segments import SegmentTask
 from simspace.methods.across.space import checked_samples, has_samples
 from simspace.methods.checks import check_permutations, checked_labels, checked_regions
 from simspace.methods.isc.arrays import checked_runs
 from simspace.methods.labels import Labels
+from simspace.methods.maps.spheres import members_of
 from simspace.wording import listing
 
 

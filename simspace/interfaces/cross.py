@@ -58,7 +58,12 @@ class GroupCrossDecoding(Interface):
 
     def compute(self, folder: Path, settings: Settings) -> None:
         from simspace.stages.group.cross import group_cross
+        from simspace.stages.group.participant_files import one_file_each
         from simspace.stages.participant.cross import CrossScores
 
-        people = [archive.load(path, CrossScores) for path in self.inputs.in_files]
-        self.hand_over(folder, group_cross(people))
+        people = one_file_each(
+            self.inputs.in_files,
+            read=lambda path: archive.load(path, CrossScores),
+            owner=lambda own: own.participant,
+        )
+        self.hand_over(folder, group_cross(list(people.values())))

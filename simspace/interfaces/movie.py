@@ -12,6 +12,7 @@ from simspace.interfaces.base import (
     traits,
     with_settings,
 )
+from simspace.interfaces.offline import base
 from simspace.interfaces.participant import EstimatePatterns, ScanInputs, Similarity
 from simspace.settings import Settings
 
@@ -35,7 +36,7 @@ _SPACES = ("distance", "class_column", "model_column")
     "model_column",
 )
 class _DenoiseMovieInputs(ScanInputs):
-    events_files = traits.List(
+    events_files = base.InputMultiObject(
         traits.Either(None, File(exists=True)), desc="each run's scenes, as a BIDS events file"
     )
 
@@ -83,7 +84,7 @@ class _SeriesInputs(Inputs):
     in_files = files("each participant's DenoiseMovie output", mandatory=True)
 
 
-@with_settings(*_SPACES, "classes", "drift_cutoff")
+@with_settings(*_SPACES, "classes")
 class _StackMoviesInputs(_SeriesInputs):
     pass
 

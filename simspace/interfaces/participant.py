@@ -113,7 +113,7 @@ class ScanInputs(Inputs):
         desc="for each run, a RepetitionTime or VolumeTiming, and any StartTime (default: those of "
         "its JSON sidecars, by BIDS inheritance)",
     )
-    confounds_files = traits.List(
+    confounds_files = base.InputMultiObject(
         traits.Either(None, File(exists=True)), desc="fMRIPrep's confounds table for each run"
     )
     brain_mask_files = files("brain masks; their intersection is analysed")

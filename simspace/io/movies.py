@@ -22,6 +22,8 @@ class MovieRun:
     """When each volume was acquired."""
     kept: NDArray
     """Marks the volumes that are neither censored nor trimmed."""
+    nuisance: NDArray
+    """Kept volumes x an orthonormal basis of what denoising removes."""
     scenes: tuple[str, ...] = ()
     spans: NDArray = field(default_factory=lambda: np.zeros((0, 2)))
     """Scenes x 2: when the response to each starts and ends."""

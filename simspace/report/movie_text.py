@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from simspace.methods.estimation.edges import END_SHARE
+from simspace.methods.estimation.edges import END_SHARE, trend_degree
 from simspace.report.denoising_text import describe_denoising
 from simspace.settings import Settings
 from simspace.stages.participant.estimators.base import Cite
-from simspace.stages.participant.movie_runs import scene_lag
+from simspace.stages.participant.movie_runs import drift_period, scene_lag
 from simspace.values import Design
 from simspace.wording import in_words
 
@@ -23,6 +23,9 @@ def describe_movie(
             f" left out{less}."
         )
     yield from describe_denoising(settings, runs, cite)
+    period = drift_period(settings)
+    if any(trend_degree((r.volumes - 1) * r.repetition_time, r.trim, period) for r in runs):
+        yield "In short runs, a quadratic or cubic trend took the place of the cosines."
     yield "A linear trend was also removed, and each voxel was z-scored within each run."
     if over != "scenes":
         yield "The conditions of the similarity matrices were equal, consecutive stretches of time."

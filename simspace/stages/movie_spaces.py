@@ -14,7 +14,6 @@ from simspace.methods.differences.lags import noise_covariances
 from simspace.methods.parallel import batches, in_parallel
 from simspace.settings import Settings
 from simspace.stages.movie_clock import MISSING, Clock, common_clock
-from simspace.stages.participant.estimators import ESTIMATORS
 from simspace.stages.participant.movie_runs import clock_time
 from simspace.stages.participant.similarity import SimilarityResult, similarity_spaces
 from simspace.values import TrialPatterns
@@ -67,13 +66,12 @@ def moments_of(participant: str, runs: Sequence[MovieRun]) -> Moments:
     return scenes_of(runs) or stretches_of(common_clock({participant: runs}))[0]
 
 
-def scene_noise(scenes: Moments, runs: Sequence[MovieRun], settings: Settings) -> NDArray:
-    """Kinds of noise x scenes x scenes. Runs have independent noise."""
-    period = ESTIMATORS["glm"].drift_period(settings)
+def noise_of(moments: Moments, runs: Sequence[MovieRun]) -> NDArray:
+    """Kinds of noise x moments x moments. Runs have independent noise."""
     ends = np.cumsum([len(run.times) for run in runs])
-    by_run = zip(np.split(_averaging(scenes, runs), ends[:-1], axis=1), runs)
+    by_run = zip(np.split(_averaging(moments, runs), ends[:-1], axis=1), runs)
     return np.sum(
-        [noise_covariances(own, run.times, run.kept, period) for own, run in by_run], axis=0
+        [noise_covariances(own, run.times, run.kept, run.nuisance) for own, run in by_run], axis=0
     )
 
 

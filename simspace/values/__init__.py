@@ -1,7 +1,7 @@
 """The values that pass between stages. Labels travel with the numbers."""
 
 from simspace.values.design import Design, Efficiency, EventCounts, Response, RunSummary, Timing
-from simspace.values.group import Notes, Stack, Table
+from simspace.values.group import MomentNoise, Notes, Stack, Table
 from simspace.values.inputs import Events, ParticipantFiles, Run
 from simspace.values.patterns import (
     ConditionPatterns,
@@ -24,6 +24,7 @@ __all__ = [
     "Estimation",
     "EventCounts",
     "Events",
+    "MomentNoise",
     "Notes",
     "ParticipantFiles",
     "Quality",

@@ -13,6 +13,18 @@ Table = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class MomentNoise:
+    """What slow noise alone would make of some scenes or stretches of a movie."""
+
+    places: NDArray
+    """Of those moments among the shared conditions, in the order of time."""
+    spacing: float
+    """The mean seconds from one to the next."""
+    covariances: NDArray
+    """Participants x kinds of noise x moments x moments, after each one's denoising."""
+
+
+@dataclass(frozen=True)
 class Stack:
     """A group's matrices, aligned by name. What someone lacks is NaN."""
 
@@ -41,6 +53,8 @@ class Stack:
     """Over a movie's scenes: the squared Euclidean distances on which people are compared."""
     scene_noise: NDArray | None = None
     """With them, the scenes' covariance under each of a few kinds of slow noise."""
+    moment_noise: MomentNoise | None = None
+    """Over a movie: what the test of agreement allows for."""
 
     @property
     def over_time(self) -> bool:

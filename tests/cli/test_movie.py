@@ -11,7 +11,7 @@ def test_a_movie_goes_from_its_images_to_an_answer(tmp_path, out, capsys):
     assert simspace(*words, "--n-permutations", 199) == 0
     assert "People's responses rise and fall together in 1 of 2 regions" in capsys.readouterr().out
     assert (table(out, "isc").p_corrected <= 0.05).tolist() == [True, False, True]
-    assert table(out, "quality").p_value.isna().all()
+    assert "needs 10 scenes" in table(out, "quality").note[0]
     assert_in_the_manual(out)
 
     assert simspace(*words, "--random-seed", 1, "--dry-run") == 0

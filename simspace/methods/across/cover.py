@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.methods.maps.spheres import Spheres
+from simspace.methods.maps.spheres import Spheres, members_of
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,6 @@ class Cover:
     """Those whose spheres are analysed."""
     owners: NDArray
     """For every centre: the place among `centres` of the nearest one whose sphere holds it."""
-
-
-def members_of(spheres: Spheres, centre: int) -> NDArray:
-    padded = spheres.members(slice(centre, centre + 1))[0]
-    return np.sort(padded[padded >= 0])
 
 
 def covering(spheres: Spheres, points: NDArray) -> Cover:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.linalg import matmul_toeplitz
 from scipy.sparse import csr_array
 
-from simspace.methods.estimation.design import drifts
 from simspace.methods.linear_algebra import orthonormal
 from simspace.methods.symmetric import from_pairs, pairs
 
@@ -36,14 +35,13 @@ def without_lags(dissimilarities: NDArray, runs: NDArray) -> NDArray:
     return from_pairs(entries - means[..., lags] + entries.mean(axis=-1, keepdims=True), len(runs))
 
 
-def noise_covariances(weights: NDArray, times: NDArray, kept: NDArray, cutoff: float) -> NDArray:
-    """Kinds of noise x scenes x scenes, in one run from which drift was removed.
+def noise_covariances(weights: NDArray, times: NDArray, kept: NDArray, basis: NDArray) -> NDArray:
+    """Kinds of noise x scenes x scenes, in one run from which an orthonormal `basis` was removed.
 
     `weights` is scenes x volumes, and averages the `kept` volumes of each scene.
     """
-    slow = orthonormal(drifts(times, cutoff, linear=True)[kept])
     filtered = np.zeros(weights.shape)
-    filtered[:, kept] = weights[:, kept] - weights[:, kept] @ slow @ slow.T
+    filtered[:, kept] = weights[:, kept] - weights[:, kept] @ basis @ basis.T
     decays = (np.exp((times[0] - times) / memory) for memory in _MEMORIES)
     return np.array([filtered @ matmul_toeplitz(decay, filtered.T) for decay in decays])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from simspace.methods.inference import Significance
 from simspace.methods.isc.over_time import leave_one_out
 from simspace.methods.isc.patterns import PatternSums, mean_of_known
 from simspace.methods.isc.shifts import Shifts
-from simspace.methods.maps.spheres import Spheres
+from simspace.methods.maps.spheres import Spheres, members_of
 from simspace.methods.parallel import Progress, batches, in_parallel
 
 _VALUES_AT_ONCE = 3e6
@@ -93,10 +94,7 @@ class IscStudy:
         return self._in_sets(regions.__getitem__, alone)
 
     def in_spheres(self, spheres: Spheres) -> RegionalIsc:
-        def members(centre: int) -> NDArray:
-            padded = spheres.members(slice(centre, centre + 1))[0]
-            return padded[padded >= 0]
-
+        members = partial(members_of, spheres)
         most = max(1, int(_SUMS_AT_ONCE / self._source.kept.size))
         return self._in_sets(members, _neighbourhoods(members, len(spheres), most))
 

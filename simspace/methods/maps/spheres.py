@@ -42,6 +42,11 @@ class Spheres(Protocol):
         """2 x pairs of columns that touch, for forming clusters."""
 
 
+def members_of(spheres: Spheres, centre: int) -> NDArray:
+    padded = spheres.members(slice(centre, centre + 1))[0]
+    return np.sort(padded[padded >= 0])
+
+
 def _check(radius: float, n_centres: int) -> None:
     if not 0 < radius <= MAX_RADIUS or not n_centres:
         raise DataError(f"A searchlight needs voxels, and a radius from 0 to {MAX_RADIUS} mm.")

@@ -17,6 +17,7 @@ from simspace.report.verdicts import counted_regions
 from simspace.settings import Settings
 from simspace.stages.anatomy import read_anatomy
 from simspace.stages.featured import check_shown_regions
+from simspace.stages.group.isc import IscResult
 from simspace.stages.group.stack import StackResult
 from simspace.stages.thumbnails import read_thumbnails
 from simspace.values import Quality, Stack
@@ -46,11 +47,7 @@ def group_page(
     stack = results.require(StackResult).stack
     check_shown_regions(settings.show_regions, stack.regions)
     qualities = [archive.load(path, Quality, without=("background",)) for path in quality_files]
-    summary = (
-        f"{counted(len(stack.participants), 'participant')},"
-        f" {_shared(stack)},"
-        f" {counted_regions(stack.regions)}."
-    )
+    summary = f"{_people(stack, results)}, {_shared(stack)}, {counted_regions(stack.regions)}."
     if shifts := shifts_in_words([own.design for own in qualities if own.design]):
         summary += f" {shifts}"
     page = Page(
@@ -81,6 +78,16 @@ def group_page(
     page.notes += [*_notes_on_participants(qualities), *caveats(stack, qualities, settings)]
     close_methods(page.methods, settings, results)
     return page
+
+
+def _people(stack: Stack, results: ResultFiles) -> str:
+    """Under --movie, someone can be in one analysis and not in another."""
+    isc = results.get(IscResult)
+    everyone = {*stack.participants, *(isc.summary.participants if isc else ())}
+    people = counted(len(everyone), "participant")
+    if len(everyone) > len(stack.participants):
+        return f"{people} ({len(stack.participants)} in STATIS)"
+    return people
 
 
 def _shared(stack: Stack) -> str:

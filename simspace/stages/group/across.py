@@ -17,8 +17,9 @@ from simspace.methods.across.comparison import (
     RegionData,
     compare_across,
 )
-from simspace.methods.across.cover import Cover, covering, members_of
+from simspace.methods.across.cover import Cover, covering
 from simspace.methods.labels import Labels
+from simspace.methods.maps.spheres import members_of
 from simspace.methods.parallel import Progress
 from simspace.settings import Settings
 from simspace.stages.group.across_people import AcrossScheme, Cohort, ImpossibleError, Person

@@ -16,7 +16,9 @@ from simspace.methods.across.segments import SegmentTask, segment_length
 from simspace.methods.isc.shifts import run_slices
 from simspace.settings import SELECTED, Settings
 from simspace.stages.group.audience import open_audience
+from simspace.stages.group.participant_files import one_file_each
 from simspace.stages.participant.classifier_input import ClassifierInput
+from simspace.stages.participant.movie_runs import drift_period
 from simspace.stages.participant.repeats import classes_of
 from simspace.values import ConditionPatterns, Regions, Voxels
 from simspace.wording import counted
@@ -59,14 +61,7 @@ class Cohort:
 
 def open_trials(files: Sequence[str], pattern_files: Sequence[str], settings: Settings) -> Cohort:
     """`pattern_files` give the regions. Without them, each person's voxels are one region."""
-    by_name: dict[str, StoredTrials] = {}
-    for own in map(StoredTrials, dict.fromkeys(files)):
-        if (other := by_name.setdefault(own.about.participant, own)) is not own:
-            raise DataError(
-                f"{other.path} and {own.path} are both of {own.about.participant}. Give one file "
-                "for each participant."
-            )
-    stored = [by_name[name] for name in sorted(by_name)]
+    stored = list(one_file_each(files, StoredTrials, lambda own: own.about.participant).values())
     _check_enough(len(stored))
     regions = {}
     for path in pattern_files:
@@ -106,7 +101,7 @@ def open_movies(files: Sequence[str], settings: Settings) -> Cohort:
             length,
             settings.n_permutations,
             settings.random_seed,
-            drift_period=(settings.drift_cutoff or np.inf) / clock.repetition_time,
+            drift_period=(drift_period(settings) or np.inf) / clock.repetition_time,
         )
     except DataError as reason:
         raise ImpossibleError(str(reason)) from None

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.errors import DataError
 from simspace.io.movies import StoredMovie
 from simspace.stages.group.grids import on_commonest_grid
+from simspace.stages.group.participant_files import one_file_each
 from simspace.stages.movie_clock import Clock, common_clock
 from simspace.stages.participant.cutting import cut_voxels, usable_regions
 from simspace.values import Regions
@@ -79,14 +79,8 @@ class Audience:
 
 def open_audience(files: Sequence[str]) -> Audience:
     """Reads only the small parts of each participant's series file."""
-    people: dict[str, Viewer] = {}
-    for viewer in map(Viewer, dict.fromkeys(files)):
-        if (other := people.setdefault(viewer.about.participant, viewer)) is not viewer:
-            raise DataError(
-                f"{other.path} and {viewer.path} are both of {viewer.about.participant}. Give one "
-                "file for each participant."
-            )
-    clock = common_clock({who: people[who].about.runs for who in sorted(people)})
+    people = one_file_each(files, Viewer, lambda own: own.about.participant)
+    clock = common_clock({who: own.about.runs for who, own in people.items()})
     return Audience(tuple(people[who] for who in clock.participants), clock, clock.notes)
 
 

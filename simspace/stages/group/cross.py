@@ -40,7 +40,11 @@ def group_cross(people: Sequence[CrossScores]) -> GroupCross:
     tables = cross_tables(people)
     summary = CrossSummary(any(own.unseen_items for own in people), tuple(_left_out(people)))
     return GroupCross(
-        summary, tables.accuracy, tables.identity, tables.geometry, tables.participants
+        summary=summary,
+        cross=tables.accuracy,
+        identity=tables.identity,
+        geometry=tables.geometry,
+        participants=tables.participants,
     )
 
 

@@ -7,20 +7,24 @@ from pathlib import Path
 import numpy as np
 
 from simspace.io import archive
+from simspace.io.movies import MovieRun
 from simspace.methods.differences.lags import FEWEST_SCENES
+from simspace.methods.isc.spaces import MOST_TESTED
 from simspace.methods.parallel import Progress, in_parallel
+from simspace.methods.similarity.sampling import evenly_spaced
 from simspace.settings import Settings
 from simspace.stages.group.audience import open_audience
 from simspace.stages.group.stack import StackResult, stack_matrices
 from simspace.stages.movie_spaces import (
     FEWEST_MOMENTS,
     Moments,
+    noise_of,
     patterns_over,
-    scene_noise,
     scenes_of,
     spaces_of,
     stretches_of,
 )
+from simspace.values import MomentNoise
 from simspace.wording import counted, listing
 
 _EUCLIDEAN = Settings(distance="euclidean")
@@ -53,7 +57,11 @@ def stack_movies(
         notes.append(f"STATIS leaves out {listing(others)}, with too little of the movie.")
     if n_lacked := len({name for i in people for name in moments[i]} - shared):
         parts = counted(n_lacked, "part")
-        notes.append(f"STATIS leaves out {parts} of the movie for which someone has no volume.")
+        least = audience.participants[min(people, key=lambda i: len(moments[i]))]
+        notes.append(
+            f"STATIS leaves out {parts} of the movie for which someone has no volume; {least} has "
+            "fewest."
+        )
 
     def save_spaces(i: int) -> tuple[str, str, str]:
         own = {name: volumes for name, volumes in moments[i].items() if name in shared}
@@ -71,16 +79,35 @@ def stack_movies(
 
     similarities, patterns, euclidean = zip(*in_parallel(save_spaces, people, n_threads, progress))
     stack = stack_matrices(similarities, settings, n_threads=n_threads).stack
+    stacked = [audience.participants.index(who) for who in stack.participants]
+    viewings = [
+        (
+            {name: moments[i][name] for name in stack.shared_conditions},
+            audience.people[i].about.runs,
+        )
+        for i in stacked
+    ]
+    stack = replace(stack, moment_noise=moment_noise(viewings))
     if all(euclidean):
-        fullest = max(people, key=lambda i: sum(len(moments[i][name]) for name in shared))
-        scenes = {name: moments[fullest][name] for name in stack.shared_conditions}
-        runs = audience.people[fullest].about.runs
         stack = replace(
             stack,
             scene_distances=stack_matrices(euclidean, _EUCLIDEAN).stack.dissimilarities,
-            scene_noise=scene_noise(scenes, runs, settings),
+            scene_noise=np.divide(sum(noise_of(*own) for own in viewings), len(viewings)),
         )
     return StackResult(replace(stack, notes=(*notes, *stack.notes))), list(patterns)
+
+
+def moment_noise(viewings: Sequence[tuple[Moments, Sequence[MovieRun]]]) -> MomentNoise:
+    """From each participant's runs, and their volumes of the same moments."""
+    moments, runs = viewings[0]
+    names, firsts = list(moments), np.array([volumes[0] for volumes in moments.values()])
+    places = np.argsort(firsts, kind="stable")[evenly_spaced(len(names), MOST_TESTED)]
+    covariances = [
+        noise_of({names[at]: own[names[at]] for at in places}, own_runs)
+        for own, own_runs in viewings
+    ]
+    spacing = runs[0].repetition_time * np.ptp(firsts) / max(len(places) - 1, 1)
+    return MomentNoise(places, float(spacing), np.array(covariances))
 
 
 def _with_most_in_common(moments: Sequence[Moments]) -> tuple[list[int], set[str]]:

@@ -86,10 +86,12 @@ def _stacked(entries: list[Entry], settings: Settings, notes: list[str]) -> Stac
     shared = np.flatnonzero(group.has.all(axis=0))
     if lacking := _lacking(group.has, tuple(people), conditions):
         if len(shared) < 2 and not settings.partial_overlap:
+            remedy = "Check the labels, or see --partial-overlap and --unlabelled."
+            if entries[0].over == "time":
+                remedy = "To divide everyone's movie alike, give their series to StackMovies."
             raise DataError(
                 f"{entries[0].path} and the other files share fewer than two conditions: "
-                f"{listing(lacking, 4)}. Check the labels, or see --partial-overlap and "
-                "--unlabelled."
+                f"{listing(lacking, 4)}. {remedy}"
             )
         scope = "every analysis but DEMOSS" if settings.partial_overlap else "the group's spaces"
         notes.append(f"Left out of {scope}: {listing(lacking)}.")

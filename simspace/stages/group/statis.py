@@ -10,6 +10,7 @@ from pandas import DataFrame
 from simspace.io.results import Mapped, archived, table
 from simspace.lazy_matrices import each_matrix
 from simspace.methods.inference import ALPHA, Significance, untested
+from simspace.methods.isc.spaces import shifted_agreement
 from simspace.methods.parallel import Progress, in_parallel
 from simspace.methods.statis.agreement import (
     agreement_test,
@@ -159,6 +160,9 @@ def find_compromises(
     if np.isnan(agreement).all():
         return _not_possible("no region has data from two people")
     test = if_testable(stack, test)
+    if stack.moment_noise:
+        shifts = settings.n_permutations
+        test = shifted_agreement(products, stack.moment_noise, shifts, seed, n_threads)
     unsupported = test.p_corrected > ALPHA
     featured = featured_rows(stack.regions, agreement, test.p_corrected)[0]
     n_participants, n_regions, n_conditions, _ = products.shape
@@ -170,7 +174,7 @@ def find_compromises(
         own = products[:, r]
         rows = np.flatnonzero(np.isfinite(own[:, 0, 0]))
         own = own[rows]
-        p_value = float(test.p_value[r])
+        p_value = np.nan if stack.over_time else float(test.p_value[r])  # later tests relabel
         result = with_nulls(compromise_of(own), own, p_value, own_test, n_permutations, seed)
         typical = typicality(own)
         # Nobody departs from, and nothing is placed in, a geometry that is not shared.

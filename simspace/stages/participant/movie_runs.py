@@ -13,7 +13,7 @@ from simspace.io.events import read_events
 from simspace.io.files import entity, stem
 from simspace.io.movies import MovieRun
 from simspace.io.tables import read_sheet
-from simspace.methods.estimation.edges import interior, usual_trim
+from simspace.methods.estimation.edges import interior, trend_degree, usual_trim
 from simspace.methods.linear_algebra import orthonormal
 from simspace.settings import DEFAULTS, Settings
 from simspace.stages.descriptions import describe_conditions
@@ -23,11 +23,14 @@ from simspace.stages.participant.roles import assign_roles, describing_columns, 
 from simspace.stages.participant.timeline import Scan, check_clock, read_scan
 from simspace.stages.participant.voxels import check_same_space
 from simspace.values import Events, Run, RunSummary
+from simspace.wording import listing
 
 USUAL_LAG = 4.5
 """Seconds by which the response follows a scene."""
 _FEWEST_FREE = 10
 """Volumes that a run must have beyond its nuisance regressors."""
+_MANY_CONFOUNDS = 1 / 4
+"""For each volume that is kept. More remove much of any slow response by chance."""
 _NAMING = ("ses", "task", "run")
 _FURTHER_NAMING = ("acq", "ce", "dir")
 """These may differ between people who saw the same thing, so they count only where they must."""
@@ -49,22 +52,31 @@ class PlannedRun:
         return replace(self, scan=replace(self.scan, kept=self.scan.kept & ~volumes))
 
     def nuisance(self, settings: Settings) -> NDArray:
-        """Kept volumes x an orthonormal basis of the drift terms, the confounds and a trend."""
+        """Kept volumes x an orthonormal basis of the drift terms and the confounds."""
+        scan, kept = self.scan, self.kept
+        if kept.sum() >= _FEWEST_FREE:
+            basis = orthonormal(self._regressors(settings))
+            if len(basis) - basis.shape[1] >= _FEWEST_FREE:
+                return basis
+        fewer = "choose fewer --confounds, " if scan.confounds.sources else ""
+        raise DataError(
+            f"{scan.run.bold[0]}: only {kept.sum()} of its {len(kept)} volumes are left after "
+            f"censoring and trimming, which is too few to denoise. Lower --movie-trim, {fewer}or "
+            "leave the run out with --exclude-runs."
+        )
+
+    def _regressors(self, settings: Settings) -> NDArray:
         scan = replace(self.scan, kept=self.kept)
-        basis = np.zeros((0, 0))
-        if scan.kept.any():
-            usual = ESTIMATORS["glm"].drifts_and_confounds(scan, settings)
-            basis = orthonormal(np.column_stack([usual, scan.times[scan.kept]]))
-        if len(basis) - basis.shape[1] < _FEWEST_FREE:
-            raise DataError(
-                f"{scan.run.bold[0]}: only {len(basis)} of its {len(scan.times)} volumes are left "
-                "after censoring and trimming, which is too few to denoise. Leave the run out "
-                "with --exclude-runs, or lower --movie-trim."
-            )
-        return basis
+        times = scan.times[scan.kept] - scan.times.mean()
+        if degree := trend_degree(float(np.ptp(scan.times)), self.trim, drift_period(settings)):
+            is_signal = [not name.startswith("cosine") for name in scan.confounds.sources]
+            signals = scan.confounds.regressors[scan.kept].compress(is_signal, axis=1)
+            return np.column_stack([np.vander(times, degree + 1), signals])
+        return np.column_stack([ESTIMATORS["glm"].drifts_and_confounds(scan, settings), times])
 
     def clock(self, settings: Settings) -> MovieRun:
-        run = MovieRun(self.name, Path(self.scan.run.bold[0]).name, self.scan.times, self.kept)
+        image = Path(self.scan.run.bold[0]).name
+        run = MovieRun(self.name, image, self.scan.times, self.kept, self.nuisance(settings))
         if self.scenes is None:
             return run
         spans = np.column_stack([self.scenes.onsets, self.scenes.ends]) + scene_lag(settings)
@@ -78,6 +90,10 @@ class PlannedRun:
             trimmed=int((self.scan.kept & ~self.kept).sum()),
             trim=self.trim,
         )
+
+
+def drift_period(settings: Settings) -> float:
+    return ESTIMATORS["glm"].drift_period(settings)
 
 
 def scene_lag(settings: Settings) -> float:
@@ -178,7 +194,22 @@ def scene_descriptions(runs: Sequence[PlannedRun], settings: Settings) -> dict[s
 
 def notes_on_runs(runs: Sequence[PlannedRun]) -> list[str]:
     notes = notes_on_confounds([run.scan.confounds for run in runs])
+    notes += _notes_on_short_runs(runs)
     without = [stem(run.scan.run.bold[0]) for run in runs if run.scenes is None]
     if 0 < len(without) < len(runs):
         notes.append(f"No scenes are listed for {', '.join(without)}.")
     return notes
+
+
+def _notes_on_short_runs(runs: Sequence[PlannedRun]) -> list[str]:
+    short = [
+        f"{stem(run.scan.run.bold[0])} ({n_confounds} for {run.kept.sum()} volumes)"
+        for run in runs
+        if (n_confounds := len(run.scan.confounds.sources)) > _MANY_CONFOUNDS * run.kept.sum()
+    ]
+    if not short:
+        return []
+    return [
+        f"There are many confounds for the usable volumes of {listing(short)}. They also remove "
+        "part of the response, and so lower correlations between people."
+    ]

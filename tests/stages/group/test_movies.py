@@ -1,5 +1,6 @@
 """From a movie's images to the group's results, by the command's stages."""
 
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from scipy.signal import lfilter
 
 from simspace import Settings
 from simspace.errors import DataError, UsageError
+from simspace.interfaces import DenoiseMovie
 from simspace.io import archive
 from simspace.stages.group.audience import open_audience
 from simspace.stages.group.differences import find_differences
@@ -161,7 +163,7 @@ def test_responses_to_the_ends_of_the_scan_and_drift_pass_for_a_movie_only_untri
     assert p_values[0] > 0.05 >= p_values[1]
 
 
-def test_statis_over_time_weighs_people_and_tests_only_between_them(cinema, tmp_path):
+def test_statis_over_time_weighs_people_and_compares_groups(cinema, tmp_path):
     other = Cinema(tmp_path, cinema.rng, cinema.files)
     for viewers in (cinema, cinema, cinema, *[other] * 6):
         viewers.add()
@@ -170,11 +172,41 @@ def test_statis_over_time_weighs_people_and_tests_only_between_them(cinema, tmp_
     stack = cinema.stack()
     statis = find_compromises(stack, [], SETTINGS, 1)
     assert statis.weights.weight.notna().all()
-    for rows in (statis.weights, statis.quality, statis.axes):
+    for rows in (statis.weights, statis.axes):
         assert rows.filter(regex="^p_").isna().all(axis=None)
     settings = Settings(group_column="film", participants_file=table, n_permutations=199)
     tests = find_differences(stack, settings, 1).differences.query("test == 'geometry'")
     assert (tests.p_corrected <= 0.05).tolist()[:2] == [True, False]
+
+
+@pytest.mark.parametrize("n_scenes", [0, 24])
+def test_agreement_is_found_in_unrelated_voxels_but_not_in_slow_noise(tmp_path, rng, n_scenes):
+    events = ""
+    if n_scenes:  # their names are not in the order of time
+        durations = rng.permutation(np.tile([4, 6, 14], n_scenes // 3))
+        scenes = {"onset": 60 + np.cumsum(durations) - durations, "duration": durations}
+        scenes["trial_type"] = [f"scene{number}" for number in rng.permutation(n_scenes)]
+        pd.DataFrame(scenes).to_csv(events := str(tmp_path / "events.tsv"), sep="\t", index=False)
+    cinema, film = Cinema(tmp_path, rng), rng.normal(size=(VOLUMES, 3))
+    for _ in range(8):
+        slow = lfilter([1], [1, -0.8], rng.normal(size=(VOLUMES, 24)), axis=0)
+        loadings = rng.normal(size=(3, 24)) * (np.arange(24) < 12)
+        cinema.add({"1": slow + 2 * film @ loadings}, events=events)
+    quality = find_compromises(cinema.stack(), [], SETTINGS, 1).quality
+    assert (quality.p_corrected <= 0.01).tolist()[:2] == [True, False]
+
+
+@pytest.mark.parametrize("with_cosines", [False, True])
+def test_a_short_run_keeps_a_response_that_is_faster_than_the_cutoff(tmp_path, rng, with_cosines):
+    times, confounds = TR * np.arange(75), None
+    if with_cosines:
+        table = pd.DataFrame({f"cosine0{k}": np.cos(np.pi * (k + 1) * times / 150) for k in (0, 1)})
+        table.to_csv(confounds := str(tmp_path / "confounds.tsv"), sep="\t", index=False)
+    wave = np.sin(2 * np.pi * (times - 86) / 60)
+    values = wave[:, None] + 0.01 * rng.normal(size=(75, 24))
+    movie = Cinema(tmp_path, rng).add({"1": values}, confounds=confounds)
+    kept = movie.runs[0].kept
+    assert np.corrcoef(movie.series[0, kept], wave[kept])[0, 1] > 0.9
 
 
 def test_scenes_are_the_conditions_and_their_patterns_follow_the_lag(tmp_path, rng):
@@ -224,3 +256,15 @@ def test_groups_are_not_tested_over_a_few_scenes(tmp_path, rng):
 def test_options_for_trials_are_refused():
     with pytest.raises(UsageError, match="--estimator needs trials"):
         Settings(movie=True, estimator="lss")
+
+
+def test_the_node_takes_a_single_run_s_tables_without_a_list(tmp_path):
+    (table := tmp_path / "table.tsv").touch()
+    inputs = DenoiseMovie(confounds_files=str(table), events_files=str(table)).inputs
+    assert inputs.confounds_files == inputs.events_files == [str(table)]
+
+
+def test_two_files_of_one_participant_are_refused(cinema):
+    copy = shutil.copy(cinema.files[0], cinema.folder / "copy.npz")
+    with pytest.raises(DataError, match="are both of sub-1"):
+        open_audience([*cinema.files, str(copy)])

@@ -72,6 +72,8 @@ def _standing(own: Any, n_shared: int) -> str:
     test = f"mean RV {own.mean_rv:.2f}, corrected {p_text(own.p_corrected)}"
     if own.p_corrected > ALPHA:
         return f"Agreement is not significant ({test}), so this layout may be only noise."
+    if np.isnan(own.null_quality):  # as over a movie
+        return f"Agreement is significant ({test}). The axes were not tested, and may be noise."
     if getattr(own, "n_agreeing", np.nan) <= own.n_participants / 2:
         return f"Agreement is significant ({test}), but this layout may rest on a few people."
     return (

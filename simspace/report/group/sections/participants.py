@@ -30,12 +30,16 @@ _FORMS = {
 def add_to(page: Page, group: Group) -> None:
     stack, significant = group.stack, page.regions.significant()
     judged = _without_pooled(significant or stack.regions)
-    members = [group.members.get(name, Member()) for name in stack.participants]
+    # Someone who saw too little of a movie for the stack may still be in the other analyses.
+    names = sorted({*stack.participants, *group.members}) if stack.over_time else stack.participants
+    members = [group.members.get(name, Member()) for name in names]
     table = DataFrame([_of_runs(own) | _of_regions(own, judged) for own in members])
-    table.insert(0, "participant", stack.participants)
+    table.insert(0, "participant", names)
     has_data = has_entries(stack.dissimilarities)
     if not np.all(has_data):
-        table["regions with data"] = np.sum(has_data, axis=1)
+        table["regions with data"] = table.participant.map(
+            dict(zip(stack.participants, np.sum(has_data, axis=1)))
+        )
     meanings = {
         _MOTION: "Motion is the mean framewise displacement.",
         _LAG: "The lag is how far events were shifted.",

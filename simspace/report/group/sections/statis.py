@@ -44,20 +44,24 @@ def add_to(page: Page, group: Group) -> None:
     section, quality = page.add_section("Agreement between participants"), result.quality
     if "n_agreeing" not in quality:
         quality = quality.assign(**_ABSENT_IN_OLD_RESULTS)
-    if significant(quality) is not None:
+    is_tested = significant(quality) is not None
+    if not is_tested:
+        lines = section.text if group.stack.over_time else section.answer
+        lines.append(not_tested(quality, "Agreement"))
+    elif group.stack.over_time:
+        claim = "agree on which distant moments of the movie are alike"
+        no = f"There is no evidence that people's spaces {claim}"
+        section.answer.append(verdict(quality, "mean_rv", f"People's spaces {claim}", no))
+    else:
         section.answer.append(_agreement(quality))
         _amplitude(section, quality)
-    elif group.stack.over_time:
-        section.text.append(not_tested(quality, "Agreement"))
-    else:
-        section.answer.append(not_tested(quality, "Agreement"))
     advice = ", so judge it by its test" if quality.p_value.notna().any() else ""
     section.text.append(
         "Agreement is the mean RV coefficient between participants' spaces. Noise alone can"
         f" make it high{advice}. The compromise is the weighted mean of those spaces that STATIS"
         " finds."
     )
-    if not group.stack.over_time:
+    if is_tested or not group.stack.over_time:
         add_by_region(
             page,
             section,
@@ -127,7 +131,7 @@ def _amplitude(section: Section, quality: DataFrame) -> None:
 def _show_quality(section: Section, quality: DataFrame, own: Series) -> None:
     has_null = own.null_quality > 0
     draw = partial(plot_regions, quality, "quality", label="quality of the compromise")
-    advice = "read it against the dashed null" if has_null else "without a test it is no evidence"
+    advice = "read it against the dashed null" if has_null else "by itself it is no evidence"
     section.add_picture("quality", draw, f"Quality can be high on noise alone, so {advice}.")
 
 
@@ -170,7 +174,13 @@ def _describe(
         methods.add(
             f"Participants' dissimilarities were combined by DISTATIS {methods.cite('abdi')}."
         )
-    if quality.p_value.notna().any():
+    if quality.p_value.notna().any() and stack.over_time:
+        methods.add(
+            "Agreement was tested on the similarities of moments that were not close in time, less"
+            " their fit to each participant's denoised, autocorrelated noise, by shifting each"
+            " participant's moments circularly."
+        )
+    elif quality.p_value.notna().any():
         methods.add(
             "Agreement (the mean RV coefficient) was tested by relabelling each participant's"
             " conditions."
