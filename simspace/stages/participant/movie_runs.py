@@ -48,6 +48,13 @@ class PlannedRun:
     def kept(self) -> NDArray:
         return self.scan.kept & interior(self.scan.times, self.trim)
 
+    @property
+    def confounds(self) -> NDArray:
+        """Kept volumes x the regressors of the confounds table, without its cosines."""
+        table = self.scan.confounds
+        is_signal = [not name.startswith("cosine") for name in table.sources]
+        return table.regressors[self.kept].compress(is_signal, axis=1)
+
     def without(self, volumes: NDArray) -> "PlannedRun":
         return replace(self, scan=replace(self.scan, kept=self.scan.kept & ~volumes))
 
@@ -69,9 +76,7 @@ class PlannedRun:
         scan = replace(self.scan, kept=self.kept)
         times = scan.times[scan.kept] - scan.times.mean()
         if degree := trend_degree(float(np.ptp(scan.times)), self.trim, drift_period(settings)):
-            is_signal = [not name.startswith("cosine") for name in scan.confounds.sources]
-            signals = scan.confounds.regressors[scan.kept].compress(is_signal, axis=1)
-            return np.column_stack([np.vander(times, degree + 1), signals])
+            return np.column_stack([np.vander(times, degree + 1), self.confounds])
         return np.column_stack([ESTIMATORS["glm"].drifts_and_confounds(scan, settings), times])
 
     def clock(self, settings: Settings) -> MovieRun:
@@ -205,7 +210,7 @@ def _notes_on_short_runs(runs: Sequence[PlannedRun]) -> list[str]:
     short = [
         f"{stem(run.scan.run.bold[0])} ({n_confounds} for {run.kept.sum()} volumes)"
         for run in runs
-        if (n_confounds := len(run.scan.confounds.sources)) > _MANY_CONFOUNDS * run.kept.sum()
+        if (n_confounds := run.confounds.shape[1]) > _MANY_CONFOUNDS * run.kept.sum()
     ]
     if not short:
         return []

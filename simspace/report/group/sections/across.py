@@ -18,6 +18,7 @@ from simspace.report.verdicts import (
     level_text,
     not_tested,
     place,
+    real_rows,
     region_names,
     significant,
     verdict,
@@ -124,6 +125,8 @@ def _say_which_wins(section: Section, anatomical: DataFrame, aligned: DataFrame)
         which = "where either is significant"
     if both.empty:
         return
+    if len(real := real_rows(both)):
+        both = real
     wins = both[both.accuracy > both.accuracy_aligned]
     if wins.empty:
         extent = f" in all {len(both)} regions {which}" if len(both) > 1 else ""
