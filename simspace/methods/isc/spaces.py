@@ -35,7 +35,8 @@ def shifted_agreement(
     n_threads: int | None = None,
 ) -> Significance:
     """Test each region of participants x regions x moments x moments cross-products."""
-    n_people, n_regions, n = *products.shape[:2], len(noise.places)
+    n_people, n_regions = products.shape[:2]
+    n = len(noise.places)
     if n < FEWEST_TESTED:
         return untested(n_regions, f"it needs {FEWEST_TESTED} scenes or stretches of the movie")
     later = _distant_moments(n, noise.spacing)
