@@ -15,6 +15,8 @@ _NEARLY_EUCLIDEAN = 0.02
 """The share of negative eigenvalues that rounded or rated distances easily have."""
 _SKEW_BY_CHANCE = 6
 """Over the squared number of conditions: what distances between random points seldom exceed."""
+_SKEW_OF_NOISE = 10
+"""Over the number of conditions to the power 1.5: four deviations of independent entries' skew."""
 _CLEAR_STRUCTURE = 1.5
 """A first eigenvalue that correlations have, and that small distances around 0 do not."""
 
@@ -56,13 +58,23 @@ def may_be_similarities(values: NDArray) -> bool:
     n, negative_share = len(values), _negative_share(values)
     if np.count_nonzero(values == 0) > n and negative_share <= _ZERO_WITHIN:
         return False
+    is_euclidean = negative_share <= _NEARLY_EUCLIDEAN
+    return _skew(values) < -(_SKEW_BY_CHANCE / n**2 if is_euclidean else _ZERO_WITHIN)
+
+
+def is_skewed_beyond_noise(values: NDArray) -> bool:
+    """Whether it is more like similarities than a matrix of independent entries can be."""
+    return _skew(values) < -_SKEW_OF_NOISE / len(values) ** 1.5
+
+
+def _skew(values: NDArray) -> float:
+    """Of the eigenvalues, about the mean entry. 0 if the entries are all equal."""
+    n = len(values)
     deviations = values - values.sum() / (n * (n - 1)) * (1 - np.eye(n))
     if np.allclose(deviations, 0, atol=_ZERO_WITHIN * np.abs(values).max()):
-        return False
+        return 0.0
     eigenvalues = np.linalg.eigvalsh(scalar_products(deviations))
-    skew = (eigenvalues**3).sum() / (eigenvalues**2).sum() ** 1.5
-    is_euclidean = negative_share <= _NEARLY_EUCLIDEAN
-    return skew < -(_SKEW_BY_CHANCE / n**2 if is_euclidean else _ZERO_WITHIN)
+    return float((eigenvalues**3).sum() / (eigenvalues**2).sum() ** 1.5)
 
 
 def may_be_correlations(values: NDArray) -> bool:

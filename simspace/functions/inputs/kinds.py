@@ -10,11 +10,11 @@ from simspace.functions.inputs.axes import titles
 from simspace.functions.inputs.matrices import Group, is_symmetric
 from simspace.methods.similarity.sampling import evenly_spaced
 from simspace.methods.symmetric import pairs
-from simspace.stages.matrix_kinds import may_be_correlations
+from simspace.stages.matrix_kinds import is_skewed_beyond_noise, may_be_correlations
 
 _ZERO_WITHIN = 1e-6
 """As a share of the largest entry: the rounding of single precision."""
-_TELLING_ALONE, _TELLING_TOGETHER = 20, 5
+_TELLING_ALONE, _TELLING_TOGETHER = 20, 8
 """Conditions from which distances are seldom like correlations: in one matrix, or a group."""
 _FEWEST_TOGETHER, _MANY_PEOPLE = 3, 6
 _MOST_PEOPLE, _MANY_REGIONS = 0.75, 0.25
@@ -52,9 +52,16 @@ def _are_like_correlations(matrices: NDArray) -> bool:
     """One may look so by chance. So all of many must, or else their mean and most of them."""
     hollow = np.where(np.eye(matrices.shape[-1], dtype=bool), 0.0, matrices)
     whole = hollow[np.isfinite(hollow).all(axis=(1, 2))]
+    if not len(whole):
+        return False
+    mean = whole.mean(axis=0)
+    # Ratings in a narrow range, and one person's noisy distances, often look a little like them.
+    is_doubtful = whole.min() >= 0 or len(whole) < _FEWEST_TOGETHER
+    if is_doubtful and not is_skewed_beyond_noise(mean):
+        return False
     if len(whole) >= _MANY_PEOPLE and all(map(may_be_correlations, whole)):
         return True
-    if not len(whole) or not may_be_correlations(whole.mean(axis=0)):
+    if not may_be_correlations(mean):
         return False
     return sum(map(may_be_correlations, whole)) >= _MOST_PEOPLE * len(whole)
 

@@ -245,6 +245,15 @@ def test_cross_validated_distances_of_pure_noise_pass_as_distances(rng):
         assert np.isfinite(simspace.distatis(np.array(people)).quality)
 
 
+@pytest.mark.parametrize("n", [8, 12])
+def test_true_distances_of_a_narrow_range_are_not_refused(rng, n):
+    for _ in range(25):
+        shared = rng.random(n * (n - 1) // 2)
+        given = [squareform(0.1 + 0.4 * shared + 0.1 * rng.random(len(shared))) for _ in range(4)]
+        expected = simspace.distatis([squareform(own) for own in given], n_permutations=0)
+        assert simspace.distatis(given, n_permutations=0).quality == expected.quality
+
+
 def correlations(rng, n_conditions, signal):
     """Of six people, whose patterns have so much in common that no correlation is negative."""
     points = signal * rng.normal(size=(n_conditions, 3))
