@@ -19,8 +19,8 @@ MAX_SAMPLES = 20_000
 """The sum of the cross-products then takes 1.6 GB."""
 LEAST_SHRINKAGE, MOST_SHRINKAGE = 0.001, 0.999
 """Beyond these, single precision would not do."""
-_BLOCK = 160
-"""Triangles are multiplied in blocks of so many columns, by NumPy, which lets threads run."""
+_BLOCK, _SOLVED_BLOCK = 240, 96
+"""Triangles are multiplied and solved in so many columns, by NumPy, which lets threads run."""
 _LANCZOS_FROM = 500
 _LANCZOS_SHARE = 0.1
 """From so many samples on, up to this share of the eigenvectors are found sooner by iteration."""
@@ -72,13 +72,12 @@ class Training:
         total -= shrinkage / (1 - shrinkage) * lapack.spotri(factor)[0]
         np.einsum("ii->i", total)[:] += 1 / (1 - shrinkage)
 
-    def whitened(self, factor: NDArray) -> NDArray:
-        """Of other samples: ``W``, such that ``W W'`` is ``X C^-1 X'``."""
-        inverse, whitened = lapack.strtri(factor)[0], np.empty(self.samples.shape, np.float32)
-        for part in batches(len(inverse), _BLOCK):  # the inverse is triangular
-            reach = slice(part.stop)
-            np.matmul(self.samples[:, reach], inverse[reach, part], out=whitened[:, part])
-        return whitened
+    def whiten(self, factor: NDArray, out: NDArray) -> None:
+        """Of other samples: fill `out` with ``W``, such that ``W W'`` is ``X C^-1 X'``."""
+        for part in batches(len(factor), _SOLVED_BLOCK):
+            done = slice(part.start)
+            rest = self.samples[:, part] - out[:, done] @ factor[done, part]
+            np.matmul(rest, lapack.strtri(factor[part, part])[0], out=out[:, part])
 
     def weights(self, factor: NDArray, responses: NDArray) -> NDArray:
         """The ridge regression of `responses` on the voxels, in their own units."""
@@ -111,20 +110,24 @@ def fit_space(
     people: Sequence[Training], size: int, shrinkage: float, n_threads: int | None = 1
 ) -> FittedSpace:
     n_samples = len(people[0].samples)
-
-    def prepare(own: Training) -> tuple[NDArray, NDArray | None]:
-        factor = own.factor(shrinkage)
-        return factor, None if own.is_wide else own.whitened(factor)
-
-    factors, whitened = zip(*in_parallel(prepare, people, n_threads))
+    ends = np.cumsum([0 if own.is_wide else own.samples.shape[1] for own in people])
+    whitened = np.empty((n_samples, ends[-1]), np.float32)
+    shares = np.hsplit(whitened, ends[:-1])
     total = np.zeros((n_samples, n_samples), np.float32, order="F")
 
-    def add_columns(part: slice) -> None:
-        for own in whitened:
-            if own is not None:
-                total[: part.stop, part] += (own[part] @ own[: part.stop].T).T
+    def prepare(who: int) -> NDArray:
+        factor = people[who].factor(shrinkage)
+        if not people[who].is_wide:
+            people[who].whiten(factor, shares[who])
+        return factor
 
-    in_parallel(add_columns, batches(n_samples, _BLOCK)[::-1], n_threads)
+    def fill_columns(part: slice) -> None:
+        own = whitened[part]
+        total[part, part] = own @ own.T
+        total[: part.start, part] = (own @ whitened[: part.start].T).T
+
+    factors = in_parallel(prepare, range(len(people)), n_threads)
+    in_parallel(fill_columns, batches(n_samples, _BLOCK)[::-1], n_threads)
     for own, factor in zip(people, factors):
         if own.is_wide:
             own.add_cross_product(total, factor, shrinkage)
@@ -145,8 +148,7 @@ def _leading_eigenvectors(upper: NDArray, count: int) -> NDArray:
         start = np.random.default_rng(0).standard_normal(n, np.float32)
         vectors = eigsh(product, count, which="LA", v0=start)[1]
     else:
-        vectors = eigh(upper, lower=False, subset_by_index=(n - count, n - 1), check_finite=False)[
-            1
-        ]
+        wanted = (n - count, n - 1)
+        _, vectors = eigh(upper, lower=False, subset_by_index=wanted, check_finite=False)
     vectors = vectors[:, ::-1]
     return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])

@@ -1,9 +1,10 @@
 """Choosing a shared space's size and shrinkage inside its training data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Protocol
+from functools import cache, partial
+from operator import call
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,12 +65,16 @@ def learn_space(
     """Fit a space, choosing what is not given: by `validation`, or else on contiguous blocks."""
     n_samples = len(people[0])
     largest = min(LARGEST_SIZE, n_samples - 1, max(own.shape[1] for own in people))
-    if (size and shrinkage) or (validation is None and n_samples < _FEWEST_SAMPLES):
-        choice = Choice(size or largest, shrinkage or SHRINKAGES[-1])
-    else:
-        validation = validation or (Panel if size else Blocks)(people, n_threads=n_threads)
-        choice = _choose(validation, size, shrinkage, largest)
-    training = in_parallel(Training, people, n_threads)
+
+    def choose() -> Choice:
+        if (size and shrinkage) or (validation is None and n_samples < _FEWEST_SAMPLES):
+            return Choice(size or largest, shrinkage or SHRINKAGES[-1])
+        judge = validation or (Panel(people) if size else Blocks(people, n_threads=n_threads))
+        return _choose(judge, size, shrinkage, largest)
+
+    # A panel keeps only one thread busy, so the others go ahead with what no choice affects.
+    jobs: list[Callable[[], Any]] = [choose, *(partial(Training, own) for own in people)]
+    choice, *training = in_parallel(call, jobs, n_threads)
     return fit_space(training, choice.size, choice.shrinkage, n_threads), choice
 
 
@@ -175,14 +180,14 @@ class Panel(Blocks):
     first_shrinkage = 0.1
     """It suits most fMRI, and stays unless another is better beyond doubt."""
 
-    def __init__(self, people: Sequence[NDArray], n_threads: int | None = 1) -> None:
+    def __init__(self, people: Sequence[NDArray]) -> None:
         self.is_long = len(people[0]) >= _LONG_BLOCK * len(_BLOCKS)
         counts = np.array([has_samples(own).sum() for own in people])
         fullest = np.argsort(-counts, kind="stable")[
             : _LONG_PANEL if self.is_long else _SHORT_PANEL
         ]
         n_held_out = _LONG_BLOCK if self.is_long else _ENOUGH_HELD_OUT
-        super().__init__([people[who] for who in fullest], n_held_out, n_threads)
+        super().__init__([people[who] for who in fullest], n_held_out)
         self.first: FittedSpace | None = None
 
     def merits(self, n_axes: int, shrinkage: float) -> NDArray:
@@ -191,7 +196,7 @@ class Panel(Blocks):
 
     def _fit(self, training: Sequence[Training], n_axes: int, shrinkage: float) -> FittedSpace:
         if self.first is None or not self.is_long:
-            self.first = fit_space(training, n_axes, shrinkage, self.n_threads)
+            self.first = fit_space(training, n_axes, shrinkage)
             return self.first
         weights = [own.weights(own.factor(shrinkage), self.first.responses) for own in training]
         return replace(self.first, weights=weights)
