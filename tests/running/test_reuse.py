@@ -110,21 +110,26 @@ def test_results_of_0_1_0_give_its_group_tables_and_name_the_release(old, releas
     names = {path.stem.rpartition("_")[2] for path in published}
     changed = re.compile(
         "model|differences|peaks|assignments|coordinates|demoss(group)?$|quality|weights|axes"
+        "|regionpairs"
     )
     unchanged = [name for name in names if not changed.search(name)]
-    assert len(unchanged) >= 6
+    assert len(unchanged) >= 5
     for name in unchanged:
         assert_frame_equal(table("out", name), table(released / "out", name), atol=1e-6)
     # These have gained columns, or tests that the changelog describes.
-    for name, column in (("quality", "p_value"), ("weights", "weight"), ("demoss", "n_correct")):
+    for name, column in (("quality", "mean_rv"), ("weights", "weight"), ("demoss", "n_correct")):
         assert_series_equal(table("out", name)[column], table(released / "out", name)[column])
     items = [
         table(out, "demossgroup").query("score == 'item'") for out in ("out", released / "out")
     ]
-    assert_frame_equal(*items, atol=1e-6)
-    axes, before = table("out", "axes"), table(released / "out", "axes")
-    assert_frame_equal(axes.drop(columns="p_value"), before.drop(columns="p_value"), atol=1e-6)
-    assert_series_equal(axes.p_value <= 0.05, before.p_value <= 0.05)
+    assert_frame_equal(*(own.filter(regex="^(?!p_)") for own in items), atol=1e-6)
+    assert_series_equal(*(own.p_value <= 0.05 for own in items))
+    # These tests draw other permutations.
+    for name in ("axes", "regionpairs", "quality"):
+        now, before = table("out", name), table(released / "out", name)
+        values = [column for column in before if not column.startswith("p_")]
+        assert_frame_equal(now[values], before[values], atol=1e-6)
+        assert (now.p_value - before.p_value).abs().max() < 0.25  # each is from 40 draws
     assert all(len(table("out", name)) for name in names)
 
 
