@@ -14,7 +14,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.lazy_matrices import MatrixStack, region_pieces
+from simspace.lazy_matrices import MatrixStack, region_pieces, selected
 from simspace.methods.demoss.assignments import (
     Decoded,
     Request,
@@ -130,7 +130,7 @@ def _group_tests(
             name = "shared relabelling"
         else:
             name = "sequential"
-            decoded = decode(stack, predecessors, request)
+            decoded = _sequential(stack, decoded, request)
         for kind in left:
             nulls = [
                 _relabelled_counts(_hits(own, kind, request.classes), own.scored, orders)
@@ -138,6 +138,13 @@ def _group_tests(
             ]
             tests[kind] = significance(total(decoded, kind), np.hstack(nulls), reasons), name
     return tests
+
+
+def _sequential(stack: MatrixStack, from_all_others: Decoded, request: Request) -> Decoded:
+    """Everyone decoded from those before them, who for the last are all the others."""
+    earlier = vars(decode(selected(stack, slice(-1)), predecessors, request))
+    last = vars(from_all_others)
+    return Decoded(**{name: np.concatenate([earlier[name], last[name][-1:]]) for name in last})
 
 
 def can_rerun(n_matches: int, n_conditions: int) -> bool:
