@@ -81,8 +81,11 @@ def _become_worker(parent: int, prepare: Callable[[], object] | None) -> None:
 
 
 def _return_large_blocks() -> None:
-    """Have glibc hand freed arrays back to the system. It would keep up to 64 MB in each thread."""
+    """Have glibc hand large arrays back to the system when they are freed, and keep small ones.
+
+    Those are soon needed again, and fresh pages would cost a sixth of a large match's time.
+    """
     if platform.libc_ver()[0] == "glibc":
         configure = ctypes.CDLL(None).mallopt
         configure(_M_MMAP_THRESHOLD, 8 * 2**20)
-        configure(_M_TRIM_THRESHOLD, 16 * 2**20)
+        configure(_M_TRIM_THRESHOLD, 64 * 2**20)

@@ -32,7 +32,7 @@ FORMAT_VERSION = 2
 _AS_IN_FORMAT_1 = ("ConditionPatterns", "Regions")
 _BY_COLUMN = {"TrialPatterns": "patterns"}
 """The array of each type that is stored in Fortran order, so that a region is read by itself."""
-_COLUMNS_AT_ONCE = 256
+_VALUES_AT_ONCE, _FEWEST_COLUMNS = 100_000, 256
 """When changing an array's order: so few that they stay in the processor's cache."""
 _NAME_LENGTHS_AT = 26
 """Where a zip member's header gives the lengths of the two fields that precede its data."""
@@ -75,8 +75,12 @@ def _write_matrices(stream: Any, matrices: LazyMatrices) -> None:
 def _write_columns(stream: Any, array: NDArray) -> None:
     header = npy.header_data_from_array_1_0(array) | {"fortran_order": True}
     npy.write_array_header_1_0(stream, header)
-    for block in batches(array.shape[1], _COLUMNS_AT_ONCE):
+    for block in _column_blocks(array.shape):
         stream.write(np.ascontiguousarray(array[:, block].T))
+
+
+def _column_blocks(shape: tuple[int, ...]) -> list[slice]:
+    return batches(shape[1], max(_FEWEST_COLUMNS, _VALUES_AT_ONCE / max(shape[0], 1)))
 
 
 def load(path: str | Path, kind: type[Value], without: tuple[str, ...] = ()) -> Value:
@@ -207,7 +211,7 @@ def _read_array(archive: Any, name: str) -> NDArray:
     if not stored.by_column or not all(stored.shape):
         return np.asarray(archive[name], order="C")
     rows = np.empty(stored.shape, stored.dtype)
-    for block in batches(rows.shape[1], _COLUMNS_AT_ONCE):
+    for block in _column_blocks(rows.shape):
         rows[:, block] = stored.mapped()[:, block]
     return rows
 

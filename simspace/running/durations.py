@@ -42,7 +42,7 @@ _GROUP_REPORT, _GROUP_REPORT_ROW = 10.0, 3e-5
 
 _DISTANCES_VALUE, _DISTANCES_ENTRY = 1e-8, 4e-8
 _GRAM_VALUE, _GRAM_ENTRY = 5e-9, 1e-8
-_LDA_GRAM_ENTRY, _LDA_TRIAL = 7e-11, 6e-8
+_LDA_GRAM_ENTRY, _LDA_TRIAL = 4e-11, 6e-8
 _LOGISTIC_WEIGHT = 2e-9
 """For each trial, over all the steps of one fit."""
 _SVM_FIT, _SVM_PRODUCT = 2e-3, 1e-9
@@ -51,12 +51,12 @@ _CROSS_OVER_WITHIN = 2
 _SPHERE_MAP_CONDITION, _SPHERE_MAP_VALUE = 2e-7, 1e-8
 _SPHERE_CLASSIFIER = 2e-5
 
-_AGREEMENT_ENTRY_DRAW = 3e-10
+_AGREEMENT_ENTRY_DRAW = 1.3e-10
 _OWN_TEST, _OWN_TEST_CUBE = 1e-4, 1.5 * _EIGENVECTORS
 _STATIS_REGION = 0.01
 _AXES_TESTED = 2
 """In a region with signal."""
-_AXIS_PROJECTION_DRAW, _AXIS_CUBE_DRAW = 2e-8, 1e-11
+_AXIS_PROJECTION_DRAW, _AXIS_ENTRY_DRAW = 2e-8, 4e-9
 _MODELS_ENTRY, _MODELS_ENTRY_DRAW, _MODEL_ENTRY_DRAW = 2e-7, 8e-10, 2e-10
 _VARIABLE_ENTRY, _VARIABLE_PAIR_DRAW = 4e-7, 3e-9
 _SESSIONS_ENTRY_DRAW = 2e-9
@@ -65,7 +65,7 @@ _ENUMERATION, _ENUMERATED_ORDER = 3e-6, 7e-10
 _CONFIDENCE, _CONFIDENCE_ORDER = 2e-4, 2.1e-8
 _RERUN_SHARE = 1 / 3
 """Of an enumeration, for a match that is repeated under a permutation."""
-_SEARCH, _SEARCH_ENTRY, _BRANCH = 5e-3, 2.5e-6, 1e-8
+_SEARCH, _SEARCH_ENTRY, _BRANCH = 5e-3, 1.1e-6, 1e-8
 _BRANCHES_PER_CONDITION = 3
 _FULL_EFFORT = 30
 """A search at full effort costs this many of the shortest."""
@@ -73,7 +73,7 @@ _FEWER_STARTS_FROM = 200
 _CONSENSUS_MATCHES = 1.5
 """For each participant and region: about three rounds, at half the effort."""
 
-_CENTRE, _CENTRE_DRAW, _CENTRE_ENTRY_DRAW = 3e-5, 2e-9, 1.5e-10
+_CENTRE, _CENTRE_DRAW, _CENTRE_ENTRY_DRAW = 3e-5, 2e-9, 8e-11
 _ISC_VALUE, _ISC_VOXEL_DRAW = 5e-8, 5e-8
 _ACROSS_VALUE, _ACROSS_REGION, _ACROSS_SPHERE = 2e-7, 0.02, 6e-3
 _ACROSS_EVERY_CENTRE, _ACROSS_LONGEST_MAP = 300.0, 7200.0
@@ -173,7 +173,7 @@ def _group(size: GroupSize, settings: Settings) -> dict[str, float]:
     steps = {
         "STATIS": _statis(size, n_draws),
         "the group's report": _GROUP_REPORT + _GROUP_REPORT_ROW * size.n_rows,
-        "comparing regions": n_draws * n * n * n_regions * (_PRODUCT * n_regions + _ENTRY),
+        "comparing regions": _PRODUCT * n_draws * (n * n_regions) ** 2 / 2,
     }
     if not settings.no_demoss:
         n_templates = 1 + settings.n_models if settings.match_models else 1
@@ -203,7 +203,7 @@ def _group(size: GroupSize, settings: Settings) -> dict[str, float]:
 def _statis(size: GroupSize, n_draws: int) -> float:
     """Agreement is tested twice, with and without amplitude; and each person thrice."""
     per_draw = _ENTRY * size.n_entries + _AXIS_PROJECTION_DRAW * size.n_rows
-    per_draw += _AXIS_CUBE_DRAW * size.n_regions * size.n_conditions**3
+    per_draw += _AXIS_ENTRY_DRAW * size.n_regions * size.n_conditions**2
     axes = _WITH_SIGNAL * _AXES_TESTED * n_draws * per_draw
     tests = 2 * _agreement(size, n_draws) + 3 * _own_tests(size)
     return _STATIS_REGION * size.n_regions + tests + axes

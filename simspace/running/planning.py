@@ -119,7 +119,9 @@ def make_agenda(order: Order, cores: int, *, computing: bool, writing: bool) -> 
         imports = importing(order.settings) if computing else None
         keeping = nullcontext(order.output / "atlases")
         with keeping if writing else tempfile.TemporaryDirectory() as atlases:
-            survey = _survey(order, absent, removed, Path(atlases), cores, imports)
+            # If everyone has results, there may be nothing to compute, and no use for libraries.
+            meanwhile = None if published.keys() >= set(others) else imports
+            survey = _survey(order, absent, removed, Path(atlases), cores, meanwhile)
             stale = [who for who, job in survey.jobs.items() if not computing or not job.is_done()]
             inspect(survey, stale, cores, imports, reading_betas=not computing)
         stale = [who for who in stale if who in survey.jobs]

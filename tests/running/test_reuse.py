@@ -129,7 +129,8 @@ def test_results_of_0_1_0_give_its_group_tables_and_name_the_release(old, releas
         now, before = table("out", name), table(released / "out", name)
         values = [column for column in before if not column.startswith("p_")]
         assert_frame_equal(now[values], before[values], atol=1e-6)
-        assert (now.p_value - before.p_value).abs().max() < 0.25  # each is from 40 draws
+        strongest = before.p_value == before.p_value.min()
+        assert_series_equal(now.p_value == before.p_value.min(), strongest)
     assert all(len(table("out", name)) for name in names)
 
 
