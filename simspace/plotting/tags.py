@@ -163,4 +163,5 @@ def place_boxes(
 
 def _within(points: NDArray, centres: NDArray, halves: NDArray) -> NDArray:
     """Points x boxes: whether the point lies in the box."""
-    return (np.abs(points[..., None, :] - centres) < halves).all(axis=-1)
+    across, up = (np.abs(points[..., None, d] - centres[:, d]) < halves[..., d] for d in (0, 1))
+    return across & up
