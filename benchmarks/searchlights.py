@@ -99,10 +99,10 @@ def similarity(n_centres, n_conditions, with_model, share, name, folder):
     return peer
 
 
-def group(n_centres, n_conditions, name, folder):
+def group(n_people, n_centres, n_conditions, name, folder):
     n_runs = 6 if n_conditions < 10 else 2
     runs, labels = np.divmod(np.arange(n_runs * n_conditions), n_conditions)
-    people = np.random.default_rng(0).standard_normal((6, len(runs), n_centres), np.float32)
+    people = np.random.default_rng(0).standard_normal((n_people, len(runs), n_centres), np.float32)
     if name == "function":
         spheres = simspace.spheres_in_volume(brain(n_centres), AFFINE, RADIUS)
         return partial(
@@ -167,14 +167,14 @@ JOBS = [
         Job(
             feature,
             size,
-            f"{centres:,} centres, 6 participants, {n} conditions",
-            partial(group, centres, n),
+            f"{centres:,} centres, {n_people} participants, {n} conditions",
+            partial(group, n_people, centres, n),
         )
-        for feature, size, centres, n in (
-            ("searchlight DEMOSS and STATIS", "small", 5000, 8),
-            ("searchlight DEMOSS and STATIS", "usual", 50_000, 8),
-            ("searchlight DEMOSS and STATIS", "large", 230_000, 8),
-            ("searchlight STATIS, many conditions", "large", 3000, 92),
+        for feature, size, n_people, centres, n in (
+            ("searchlight DEMOSS and STATIS", "small", 6, 5000, 8),
+            ("searchlight DEMOSS and STATIS", "usual", 6, 50_000, 8),
+            ("searchlight DEMOSS and STATIS", "large", 6, 230_000, 8),
+            ("searchlight STATIS, many conditions", "large", 20, 2300, 92),
         )
     ),
 ]
