@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -150,8 +150,10 @@ def checked_columns(given: ArrayLike | slice, n: int, name: str) -> NDArray:
 
 
 def check_permutations(n_permutations: int) -> None:
-    if not 0 <= n_permutations <= MAX_PERMUTATIONS:
-        raise DataError(f"The number of permutations must be from 0 to {MAX_PERMUTATIONS}.")
+    if not isinstance(n_permutations, Integral) or not 0 <= int(n_permutations) <= MAX_PERMUTATIONS:
+        raise DataError(
+            f"The number of permutations must be an integer from 0 to {MAX_PERMUTATIONS}."
+        )
 
 
 def is_constant(matrices: NDArray) -> NDArray:

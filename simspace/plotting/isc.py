@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pandas import DataFrame
 
 from simspace.errors import DataError
+from simspace.methods.averages import mean_over
 from simspace.methods.inference import ALPHA
 from simspace.methods.isc.arrays import Isc
-from simspace.methods.isc.patterns import mean_of_known
 from simspace.plotting.charts import MOST_ROWS, draw_dots
 from simspace.plotting.conditions import names_along
 from simspace.plotting.rows import checked_table
@@ -86,7 +86,7 @@ def _from_result(result: Isc) -> tuple[DataFrame, dict[str, NDArray]]:
     if (found := result.regions) is None:
         raise DataError("This result has no regions to draw. Give regions= to simspace.isc.")
     people = {"isc": found.values, "pattern_isc": found.pattern_values}
-    table = DataFrame({kind: mean_of_known(values) for kind, values in people.items()}).assign(
+    table = DataFrame({kind: mean_over(values) for kind, values in people.items()}).assign(
         region=names_along(found.values.shape[1], result.labels.regions),
         p_corrected=found.test.p_corrected,
         pattern_p_corrected=found.pattern_test.p_corrected,

@@ -30,9 +30,3 @@ def only(table: pd.DataFrame, kept: NDArray) -> pd.DataFrame:
 
 def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-
-def mean_over(values: NDArray, axis: int = 0) -> NDArray:
-    """The mean of the values that are there, and NaN where none is."""
-    counts = np.isfinite(values).sum(axis=axis)
-    return np.nansum(values, axis=axis) / np.where(counts, counts, np.nan)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from simspace.methods.averages import mean_over
 from simspace.methods.isc.over_time import correlation
 
 
@@ -42,11 +43,5 @@ class PatternSums:
                 yy=total_squares[times] - 2 * with_total + squares,
                 xy=with_total - squares,
             )
-            means[person] = mean_of_known(values)
+            means[person] = mean_over(values)
         return means
-
-
-def mean_of_known(values: NDArray) -> NDArray:
-    """Over the first axis; NaN where all are."""
-    counts = np.isfinite(values).sum(axis=0)
-    return np.nansum(values, axis=0) / np.where(counts, counts, np.nan)

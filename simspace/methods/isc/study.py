@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from simspace.methods.averages import mean_over
 from simspace.methods.inference import Significance
 from simspace.methods.isc.over_time import leave_one_out
-from simspace.methods.isc.patterns import PatternSums, mean_of_known
+from simspace.methods.isc.patterns import PatternSums
 from simspace.methods.isc.shifts import Shifts
 from simspace.methods.maps.spheres import Spheres, members_of
 from simspace.methods.parallel import Progress, batches, in_parallel
@@ -112,7 +113,7 @@ class IscStudy:
         def measure(group: NDArray) -> None:
             sets = [members(index) for index in group.tolist()]
             for index, columns in zip(group, sets):
-                values[:, index] = mean_of_known(self.values[:, columns].T)
+                values[:, index] = mean_over(self.values[:, columns].T)
             patterns[:, group], draws[group], pattern_draws[group] = self._summed(sets)
 
         in_parallel(measure, groups, self._n_threads, self._progress)

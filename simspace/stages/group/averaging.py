@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from simspace.errors import DataError
 from simspace.lazy_matrices import MatrixStack, empty_matrices, region_pieces
 from simspace.limits import MAX_CONDITIONS, MAX_STACK_BYTES
+from simspace.methods.averages import mean_over
 from simspace.stages.group.matrix_files import Entry
-from simspace.stages.tables import mean_over
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pandas import DataFrame
 
 from simspace.lazy_matrices import MatrixStack, each_matrix, region_pieces, selected
+from simspace.methods.averages import mean_over
 from simspace.methods.checks import is_constant
 from simspace.methods.differences.details import MOST_AXES, Changes, Family, locate_differences
 from simspace.methods.differences.lags import FEWEST_SCENES, without_lags, without_noise
@@ -21,7 +22,7 @@ from simspace.settings import Settings
 from simspace.stages.group.comparisons import Comparison
 from simspace.stages.group.stack import if_testable
 from simspace.stages.movie_spaces import runs_of_stretches
-from simspace.stages.tables import crossed, long_table, mean_over, stacked
+from simspace.stages.tables import crossed, long_table, stacked
 from simspace.values import Stack, Table
 
 MOST_ROWS = 100_000

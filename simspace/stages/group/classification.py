@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pandas import DataFrame
 
 from simspace.io.results import Mapped, archived, table
+from simspace.methods.averages import mean_over
 from simspace.methods.inference import binomial_test, prevalence, significance, too_few
 from simspace.settings import Settings
 from simspace.stages.featured import featured_rows
@@ -18,7 +19,7 @@ from simspace.stages.participant.classification import (
     RegionScores,
     Scheme,
 )
-from simspace.stages.tables import crossed, long_table, mean_over
+from simspace.stages.tables import crossed, long_table
 from simspace.wording import listing
 
 

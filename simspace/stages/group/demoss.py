@@ -11,6 +11,7 @@ from simspace.errors import UsageError
 from simspace.io.results import Mapped, archived, table
 from simspace.lazy_matrices import MatrixStack
 from simspace.limits import MAX_MATCHES_WITH_CONFIDENCE
+from simspace.methods.averages import mean_over
 from simspace.methods.demoss.assignments import Decoded, Request, decode, leave_one_out
 from simspace.methods.demoss.scores import Score, score
 from simspace.methods.demoss.support import agreement_among, unsupported, without_confidence
@@ -24,7 +25,7 @@ from simspace.settings import Settings
 from simspace.stages.featured import featured_rows
 from simspace.stages.group.stack import if_testable
 from simspace.stages.model_matrices import read_models
-from simspace.stages.tables import crossed, long_table, mean_over, only, stacked
+from simspace.stages.tables import crossed, long_table, only, stacked
 from simspace.values import Stack
 from simspace.wording import listing
 

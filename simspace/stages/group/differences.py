@@ -8,12 +8,13 @@ from pandas import DataFrame
 
 from simspace.io.results import Mapped, archived, table
 from simspace.lazy_matrices import each_matrix, selected
+from simspace.methods.averages import mean_over
 from simspace.methods.differences import compare_regions, session_reliability
 from simspace.settings import POOLED_REGIONS, Settings
 from simspace.stages.group.between_people import compare_people
 from simspace.stages.group.comparisons import plan_comparisons
 from simspace.stages.group.stack import if_testable
-from simspace.stages.tables import crossed, long_table, mean_over, stacked
+from simspace.stages.tables import crossed, long_table, stacked
 from simspace.values import Stack
 
 

@@ -12,8 +12,8 @@ from pandas import DataFrame
 
 from simspace.dataset.spaces import SpaceName
 from simspace.io.results import Image, Mapped, archived, images, table
+from simspace.methods.averages import mean_over
 from simspace.methods.inference import Significance
-from simspace.methods.isc.patterns import mean_of_known
 from simspace.methods.isc.shifts import Shifts, run_slices
 from simspace.methods.isc.study import IscStudy, RegionalIsc, Source
 from simspace.methods.parallel import Progress
@@ -147,7 +147,7 @@ def _regions(audience: Audience, locations: NDArray) -> dict[str, NDArray]:
 
 
 def _map(values: NDArray, test: Significance) -> IscMap:
-    return IscMap(mean_of_known(values).astype(np.float32), test.p_corrected.astype(np.float32))
+    return IscMap(mean_over(values).astype(np.float32), test.p_corrected.astype(np.float32))
 
 
 def _table(regions: dict[str, NDArray], found: RegionalIsc, is_complete: NDArray) -> DataFrame:
@@ -155,10 +155,10 @@ def _table(regions: dict[str, NDArray], found: RegionalIsc, is_complete: NDArray
         crossed(region=list(regions)),
         n_participants=np.isfinite(found.values).sum(axis=0),
         n_voxels=[len(columns) for columns in regions.values()],
-        isc=mean_of_known(found.values),
+        isc=mean_over(found.values),
         **found.test.columns(),
         pattern_voxels=[is_complete[columns].sum() for columns in regions.values()],
-        pattern_isc=mean_of_known(found.pattern_values),
+        pattern_isc=mean_over(found.pattern_values),
         **found.pattern_test.columns("pattern_"),
     )
 

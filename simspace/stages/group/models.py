@@ -9,6 +9,7 @@ from pandas import DataFrame
 
 from simspace.errors import DataError
 from simspace.io.results import Mapped, archived, table
+from simspace.methods.averages import mean_over
 from simspace.methods.inference import ALPHA, Significance, untested
 from simspace.methods.models import (
     Generalisation,
@@ -19,7 +20,7 @@ from simspace.methods.models import (
 )
 from simspace.settings import Settings
 from simspace.stages.model_matrices import notes_on_models, read_models
-from simspace.stages.tables import crossed, long_table, mean_over
+from simspace.stages.tables import crossed, long_table
 from simspace.values import Notes, Stack
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from simspace.methods.averages import mean_over
 from simspace.plotting.charts import without_diagonal
 from simspace.plotting.matrices import plot_matrix
 from simspace.report.group.context import Group
@@ -13,7 +14,6 @@ from simspace.report.regions import View
 from simspace.report.rendering import Picture
 from simspace.report.sketches import matrix_sketch
 from simspace.settings import DISTANCES
-from simspace.stages.tables import mean_over
 
 PLACE = 0
 
