@@ -50,7 +50,7 @@ class Compromise:
         For each axis up to the first that is not significant, then NaN. None without a test.
     participant_p_values : ndarray of shape (n_participants,) or None
         Whether each participant, on their own, shares the others' geometry. `p_value` can be small
-        when only two people do. None without a test.
+        when only two people do, and none of these is smaller. None without a test.
     labels : Labels
         The conditions and the participants.
     """
@@ -157,7 +157,8 @@ def with_nulls(
         p_value=p_value,
         null_quality=null_quality(products, n_permutations, seed),
         axis_p_values=axis_tests(products, result.coordinates, p_value, n_permutations, seed),
-        participant_p_values=own_test.p_values(products),
+        # Few classes can coincide by luck, which rotations do not allow for but relabellings do.
+        participant_p_values=np.maximum(own_test.p_values(products), p_value),
     )
 
 

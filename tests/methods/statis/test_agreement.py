@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import simspace
 from simspace.methods.inference.shared_orders import shared_orders
 from simspace.methods.statis.agreement import mean_rv, outliers, typicality
 from simspace.methods.symmetric import scalar_products
@@ -26,3 +27,10 @@ def test_the_null_is_the_mean_rv_of_the_relabelled_matrices(rng, n_regions, n, p
         moved /= np.linalg.norm(moved, axis=(2, 3), keepdims=True)
         rv = np.einsum("grij,hrij->ghr", moved, moved)
         np.testing.assert_allclose(found, rv[np.triu_indices(3, 1)].mean(axis=0), atol=1e-6)
+
+
+def test_classes_that_coincide_by_luck_are_nobodys_own_agreement(rng):
+    classes = np.array([[rng.permutation([0, 0, 1, 1]) for _ in range(8)] for _ in range(100)])
+    groups = (classes[..., None] != classes[..., None, :]).astype(float)
+    p_values = [simspace.distatis(group, 99).participant_p_values for group in groups]
+    assert np.mean(np.array(p_values) <= 0.05) < 0.08
