@@ -21,8 +21,16 @@ def describe_denoising(settings: Settings, runs: Sequence[RunSummary], cite: Cit
         else:
             yield f"In {count} of {len(runs)} runs, the nuisance model had {terms}."
     excluded, censored = sum(run.excluded for run in runs), sum(run.censored for run in runs)
-    reasons = {"for motion": censored, "as unsteady": excluded - censored}
-    if parts := [f"{count} were excluded {why}" for why, count in reasons.items() if count]:
+    motion = "for motion"
+    if settings.fd_threshold and settings.confounds != "scrubbing":  # which has further rules
+        motion += f" (framewise displacement over {settings.fd_threshold:g} mm)"
+    reasons = {motion: censored, "as unsteady": excluded - censored}
+    parts = [
+        f"{count} {'was' if count == 1 else 'were'} excluded {why}"
+        for why, count in reasons.items()
+        if count
+    ]
+    if parts:
         yield f"Of {sum(run.volumes for run in runs)} volumes, {in_words(parts)}."
 
 

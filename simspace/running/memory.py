@@ -51,7 +51,7 @@ _BOOTSTRAP_BYTES_PER_ENTRY, _BOOTSTRAP_ARRAYS = 128, 3
 _PATTERNS_WHILE_ESTIMATED, _PATTERNS_WHILE_MAPPED = 2, 4
 _MEANS, _MEANS_WHILE_MULTIPLIED = 2, 4
 _MATRICES_OF_DISTANCES = 6
-_GRAM_MATRICES, _GRAM_MATRICES_WHILE_MAPPED = 4, 6
+_GRAM_MATRICES, _GRAM_MATRICES_WHILE_SCORED, _GRAM_MATRICES_WHILE_MAPPED = 4, 2, 6
 _CLASSIFIED_REGIONS = 2
 _STACKS_IN_MEMORY, _PLAIN_FILES = 6, 4
 _PIECES, _PIECES_OF_SESSIONS = 3, 10
@@ -195,9 +195,11 @@ def _classification_use(work: "Workload", settings: Settings, held: int) -> Use:
     n = work.n_classified
 
     def in_region(n_voxels: int) -> int:
-        eigenvectors = 0 if work.n_noise else _DOUBLE * min(n, n_voxels) ** 2
         copies = _CLASSIFIED_REGIONS * _SINGLE * n_voxels * (n + work.n_noise)
-        return copies + _GRAM_MATRICES * max(eigenvectors, _SINGLE * n**2)
+        if work.n_noise:
+            return copies + _GRAM_MATRICES * _SINGLE * n**2
+        inverting = _GRAM_MATRICES * _DOUBLE * min(n, n_voxels) ** 2
+        return copies + max(inverting, _GRAM_MATRICES_WHILE_SCORED * _SINGLE * n**2)
 
     labels = _BYTES_PER_LABEL * (1 + settings.n_permutations) * n
     usual = in_region(max(work.region_sizes, default=0))

@@ -18,7 +18,7 @@ from simspace.methods.demoss.support import agreement_among, unsupported, withou
 from simspace.methods.inference import ALPHA, Significance
 from simspace.methods.matching.match import Overlap
 from simspace.methods.models.comparison import correlation_test
-from simspace.methods.parallel import Progress, in_parallel
+from simspace.methods.parallel import Progress, in_parallel, part_of
 from simspace.methods.statis.individuals import OwnTest
 from simspace.methods.symmetric import scalar_products
 from simspace.settings import Settings
@@ -148,12 +148,17 @@ def _class_codes(stack: Stack, conditions: tuple[str, ...]) -> NDArray | None:
 
 def _between_people(task: _Task, notes: list[str]) -> DemossResult:
     stack, request = task.stack, task.request
-    decoded = decode(task.matrices, leave_one_out, request)
+    n_permutations = 0 if stack.untestable else task.n_permutations
+    n_passes = 2 if n_permutations else 1
+    matching, testing = (
+        replace(request, progress=part_of(request.progress, slice(at, at + 1), n_passes))
+        for at in (0, n_passes - 1)
+    )
+    decoded = decode(task.matrices, leave_one_out, matching)
     if not decoded.scored.any():
         note = "No DEMOSS between people: it needs at least two participants with data."
         return DemossResult(DemossSummary(notes=(*notes, note)))
-    n_permutations = 0 if stack.untestable else task.n_permutations
-    scores = score(task.matrices, decoded, request, n_permutations, against_model=False)
+    scores = score(task.matrices, decoded, testing, n_permutations, against_model=False)
     scores = _if_testable(stack, scores)
     accuracy = scores["item"].accuracy
     if task.n_permutations or request.top_k:

@@ -39,8 +39,8 @@ def add_to(page: Page, group: Group) -> None:
     section = page.add_section("Inter-subject correlation")
     section.text.append(
         f"Each of {len(found.participants)} participants is correlated with the mean of the others"
-        f" over {found.n_volumes:,} volumes: over time in each voxel (ISC), and over a region's"
-        " voxels at each moment (pattern ISC). A shared response gives higher values in a"
+        f" over up to {found.n_volumes:,} volumes: over time in each voxel (ISC), and over a"
+        " region's voxels at each moment (pattern ISC). A shared response gives higher values in a"
         " larger group, whose mean is less noisy."
     )
     patterns = table.assign(

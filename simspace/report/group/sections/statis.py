@@ -140,7 +140,8 @@ def _name_outliers(section: Section, result: StatisResult, region: str) -> None:
     if len(odd := weights[weights.outlier]):
         names = listing(odd.participant_id, MOST_NAMES)
         section.answer.append(
-            f"Disagreeing with the group{place(result.quality, region)}: {names}."
+            f"Disagreeing with the group{place(result.quality, region)}: {names}. Noisy data or"
+            " few usable volumes can cause that too."
         )
 
 
