@@ -1,13 +1,27 @@
 """Exact probabilities of the labels in small problems, by weighing every match."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.methods.compiled import compiled
+from simspace.methods.compiled import borrowing
+from simspace.methods.matching.relabellings import (
+    N_ENDINGS,
+    TAIL,
+    Rows,
+    Walk,
+    score_row,
+    scores_of,
+    start_block,
+    start_walk,
+)
+from simspace.methods.simd import filled, load, store, vector_rows
 
 _FAR = 30.0
 """Matches that lose more temperatures than this get a weight that falls as a power. It is as
 negligible, but never rounds to zero, so improbable labels are still ranked."""
+_ODDS_AT_FAR = math.exp(-_FAR)
 
 
 def exact_probabilities(
@@ -17,50 +31,41 @@ def exact_probabilities(
 
     The score is that of `enumerate_matches`, and a match's weight is exp(score / temperature).
     """
-    weights = np.zeros(items.shape)
-    _weigh(
-        items=np.ascontiguousarray(items),
-        labels=np.ascontiguousarray(labels),
-        linear=np.ascontiguousarray(linear),
-        matches=best.astype(np.uint8),
-        temperatures=temperatures,
-        counters=np.zeros(best.shape, np.uint8),
-        weights=weights,
-    )
+    n_problems, n = best.shape
+    rows, walk = start_walk(items, labels, linear)
+    weights = vector_rows(walk.items.shape[:-1], items.dtype)
+    _weigh(rows, walk, scores_of(best, items, labels, linear), 1 / temperatures, weights)
+    weights = np.concatenate(np.moveaxis(weights, -1, 1))[:n_problems, :n, :n]
     return weights / weights.sum(axis=2, keepdims=True)
 
 
-@compiled
-def _weigh(
-    items: NDArray,
-    labels: NDArray,
-    linear: NDArray,
-    matches: NDArray,
-    temperatures: NDArray,
-    counters: NDArray,
-    weights: NDArray,
-) -> None:
-    """Reach every match from the best by single swaps, in the order of Heap (1963)."""
-    n = matches.shape[1]
-    for p in range(len(matches)):
-        a, b, match, counter, weight = items[p], labels[p], matches[p], counters[p], weights[p]
-        coldness, loss = 1 / temperatures[p], 0.0
-        while True:
-            odds = np.exp(-loss) if loss < _FAR else np.exp(-_FAR) * (_FAR / loss) ** 16
-            for k in range(n):
-                weight[k, match[k]] += odds
-            i = 1
-            while i < n and counter[i] == i:
-                counter[i] = 0
-                i += 1
-            if i == n:
-                break
-            j = counter[i] if i % 2 else np.uint8(0)
-            counter[i] += 1
-            x, y = match[i], match[j]
-            change = linear[i, y] + linear[j, x] - linear[i, x] - linear[j, y]
-            change += 2 * a[i, j] * b[x, y]
-            for k in range(n):
-                change += (a[i, k] - a[j, k]) * (b[y, match[k]] - b[x, match[k]])
-            match[i], match[j] = y, x
-            loss -= change * coldness
+@borrowing
+def _weigh(rows: Rows, walk: Walk, best: NDArray, coldness: NDArray, weights: NDArray) -> None:
+    odds, n_lanes = walk.scores, walk.scores.shape[1]
+    n_head = rows.orders.shape[1] - TAIL
+    for block in range(len(weights)):
+        start_block(rows, walk, block)
+        own, first = weights[block], block * n_lanes
+        for row in range(len(rows.orders)):
+            score_row(rows, walk, block, row)
+            for lane in range(min(n_lanes, len(best) - first)):
+                for ending in range(N_ENDINGS):
+                    loss = (best[first + lane] - odds[ending, lane]) * coldness[first + lane]
+                    odds[ending, lane] = _odds(loss)
+            tail, total = rows.tails[rows.tail_of[row]], filled(own, 0)
+            for ending in range(N_ENDINGS):
+                weight = load(odds, (ending,))
+                total += weight
+                for i in range(TAIL):
+                    at = (n_head + i, tail[ending, i])
+                    store(own, at, load(own, at) + weight)
+            for i in range(n_head):
+                at = (i, rows.orders[row, i])
+                store(own, at, load(own, at) + total)
+
+
+@borrowing
+def _odds(loss: float) -> float:
+    if loss < _FAR:
+        return math.exp(-loss)
+    return _ODDS_AT_FAR * (_FAR / loss) ** 16
