@@ -30,8 +30,9 @@ from simspace.methods.parallel import batches
 
 FORMAT_VERSION = 2
 _AS_IN_FORMAT_1 = ("ConditionPatterns", "Regions")
-_BY_COLUMN = {"TrialPatterns": "patterns"}
-"""The array of each type that is stored in Fortran order, so that a region is read by itself."""
+_NOISE = "estimation.noise"
+_BY_COLUMN = {"TrialPatterns": ("patterns", _NOISE)}
+"""The arrays of each type that are stored in Fortran order, so that a region is read by itself."""
 _VALUES_AT_ONCE, _FEWEST_COLUMNS = 100_000, 256
 """When changing an array's order: so few that they stay in the processor's cache."""
 _NAME_LENGTHS_AT = 26
@@ -52,7 +53,7 @@ def save(path: Path, value: Any) -> Path:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 if isinstance(array, LazyMatrices):
                     _write_matrices(member, array)
-                elif name == _BY_COLUMN.get(kind):
+                elif name in _BY_COLUMN.get(kind, ()):
                     _write_columns(member, array)
                 else:
                     _write_array(member, np.asarray(array, order="C"))
@@ -168,7 +169,7 @@ def _describe(value: Any, name: str, arrays: dict[str, Any]) -> Any:
         return [_ARRAY, name]
     texts = isinstance(value, tuple) and value and isinstance(value[0], str)
     if isinstance(value, np.ndarray) or texts:
-        arrays[name] = np.asarray(value, order="C")
+        arrays[name] = np.asarray(value)
         return [_ARRAY, name]
     if isinstance(value, tuple):
         return [_describe(item, _child(name, i), arrays) for i, item in enumerate(value)]
@@ -204,8 +205,10 @@ def _rebuild(kind: Any, described: Any, name: str, archive: Any, without: tuple[
 
 
 def _read_array(archive: Any, name: str) -> NDArray:
-    """In row order, as it was before it was saved, since sums round differently in another."""
-    if name not in _BY_COLUMN.values() or archive.zip.getinfo(f"{name}.npy").compress_type:
+    """In the order that it had before it was saved, since sums round differently in another."""
+    if name == _NOISE:
+        return np.asarray(archive[name], order="F")
+    if archive.zip.getinfo(f"{name}.npy").compress_type or name != "patterns":
         return np.asarray(archive[name], order="C")
     stored = StoredRows(archive.zip.fp.name, name)
     if not stored.by_column or not all(stored.shape):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,19 @@ from simspace.values import Space
 _BLOCK_BYTES = 12_000_000
 _FEWEST_VOLUMES = 4
 """A block is small beside a run, but holds enough volumes to be worth a matrix product."""
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """From the numbers that a file stores to those that it means."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def __call__(self, stored: NDArray) -> NDArray:
+        if (self.slope, self.intercept) == (1, 0):
+            return stored
+        return stored * self.slope + self.intercept
 
 
 class Series:
@@ -44,30 +58,41 @@ class Series:
             self.n_volumes = self.image.shape[0]
         else:
             self.n_volumes = int(np.prod(self.image.shape[3:]))
+        self.scaled = Scaling()
+        if self._streams():  # nibabel scales what it reads whole
+            self.scaled = Scaling(float(self.image.dataobj.slope), float(self.image.dataobj.inter))
 
     def volume(self, index: int) -> NDArray:
         """One volume, with a value for every location."""
         with reading(self.path):
             if self._streams():
-                return next(self._volumes(np.arange(index + 1) == index)).astype(np.float32)
+                stored = next(self._streamed(np.arange(index + 1) == index))
+                return self.scaled(stored).astype(np.float32)
             return spread(self.space, self._frames()[index].astype(np.float32))
 
     def first_volumes(self, locations: NDArray, count: int | None = None) -> NDArray:
         """Volumes x a few locations, without reading any further. By default, all volumes."""
+        volumes = self.stored_volumes(locations, np.ones(self.n_volumes, bool))
+        return self.scaled(np.array(list(islice(volumes, count)))).astype(np.float32)
+
+    def stored_volumes(self, locations: NDArray, kept: NDArray) -> Iterator[NDArray]:
+        """Each kept volume's locations, in the file's own type and yet to be `scaled`."""
         with reading(self.path):
             if self._streams():
-                volumes = self._volumes(np.ones(self.n_volumes, bool), locations)
-                return np.array(list(islice(volumes, count)), np.float32)
+                yield from (volume.take(locations) for volume in self._streamed(kept))
+                return
             stored = self._frames()
             columns = spread(self.space, np.arange(stored.shape[1]))[locations]
-            return stored[:count, columns].astype(np.float32)
+            yield from (stored[time].take(columns) for time in np.flatnonzero(kept))
 
     def blocks(self, locations: NDArray, kept: NDArray, read_ahead: bool) -> Iterator[NDArray]:
         """Blocks of kept volumes x locations, each valid until the next is asked for.
 
         `read_ahead` inflates on a second thread.
         """
-        blocks = self._blocks(locations, kept, n_buffers=2 if read_ahead else 1)
+        volumes = map(self.scaled, self.stored_volumes(locations, kept))
+        shape = (int(kept.sum()), len(locations))
+        blocks = in_blocks(volumes, shape, n_buffers=2 if read_ahead else 1)
         if not read_ahead:
             yield from blocks
             return
@@ -77,26 +102,6 @@ class Series:
                 pending = pool.submit(next, blocks, None)
                 yield block
 
-    def _blocks(self, locations: NDArray, kept: NDArray, n_buffers: int) -> Iterator[NDArray]:
-        volume_bytes = len(locations) * np.dtype(np.float32).itemsize
-        size = max(_FEWEST_VOLUMES, _BLOCK_BYTES // volume_bytes)
-        times = np.flatnonzero(kept)
-        with reading(self.path):
-            if not self._streams():
-                stored = self._frames()
-                columns = spread(self.space, np.arange(stored.shape[1]))[locations]
-                for start in range(0, len(times), size):
-                    yield stored[times[start : start + size]].take(columns, 1).astype(np.float32)
-                return
-            volumes = self._volumes(kept, locations)
-            buffers = np.empty((n_buffers, min(size, len(times)), len(locations)), np.float32)
-            for start, buffer in zip(range(0, len(times), size), cycle(buffers)):
-                block = buffer[: len(times) - start]
-                for row in block:
-                    row[:] = next(volumes)
-                yield block
-            next(volumes, None)  # reading to the end verifies the checksum
-
     def _streams(self) -> bool:
         return isinstance(self.image, nib.Nifti1Image) and self.path.endswith((".nii", ".nii.gz"))
 
@@ -105,9 +110,9 @@ class Series:
             self.stored = frames(self.image)
         return self.stored
 
-    def _volumes(self, kept: NDArray, locations: NDArray | None = None) -> Iterator[NDArray]:
+    def _streamed(self, kept: NDArray) -> Iterator[NDArray]:
+        """Each is valid until the next is asked for."""
         proxy = self.image.dataobj
-        scaled = (proxy.slope, proxy.inter) != (1, 0)
         volume = np.empty(self.space.size, proxy.dtype)
         opener: Any = igzip.open if Path(self.path).suffix == ".gz" else open
         with opener(self.path, "rb") as stream:
@@ -116,6 +121,20 @@ class Series:
                 if stream.readinto(volume.view(np.uint8)) != volume.nbytes:
                     raise EOFError("it ends before its last volume")
                 if keep:
-                    values = volume if locations is None else volume.take(locations)
-                    yield values * float(proxy.slope) + float(proxy.inter) if scaled else values
+                    yield volume
             stream.read(1)  # gzip checks its sum only when asked for more
+
+
+def in_blocks(
+    volumes: Iterator[NDArray], shape: tuple[int, int], n_buffers: int = 1
+) -> Iterator[NDArray]:
+    """`shape` is that of all the volumes together. The blocks take turns in so many buffers."""
+    n_volumes, n_locations = shape
+    size = max(_FEWEST_VOLUMES, _BLOCK_BYTES // (n_locations * np.dtype(np.float32).itemsize))
+    buffers = np.empty((n_buffers, min(size, n_volumes), n_locations), np.float32)
+    for start, buffer in zip(range(0, n_volumes, size), cycle(buffers)):
+        block = buffer[: n_volumes - start]
+        for row in block:
+            row[:] = next(volumes)
+        yield block
+    next(volumes, None)  # reading to the end verifies the checksum

@@ -26,6 +26,7 @@ from simspace.methods.classification.splits import GivenSplits, plan
 from simspace.methods.inference import significance, too_few
 from simspace.methods.labels import UNLABELLED, Labels
 from simspace.methods.parallel import Progress, batches, in_parallel
+from simspace.methods.similarity.sampling import columns_of
 
 _BATCH_REGIONS = 12
 _BATCH_FITS = 4000
@@ -124,7 +125,7 @@ class Task:
         """Of a batch of this one region."""
         noise = None
         if self.noise is not None and self.classifier.uses_noise:
-            noise = self.noise.take(columns, axis=1).T[None]
+            noise = columns_of(self.noise, columns).T[None]
         return self.classifier.features(self.patterns.take(columns, axis=1).T[None], noise)
 
 

@@ -15,6 +15,7 @@ from simspace.methods.checks import checked_noise, checked_patterns, checked_reg
 from simspace.methods.parallel import batches, in_parallel
 from simspace.methods.similarity.cells import Cells, Trials, means_for
 from simspace.methods.similarity.pooling import Pooling, gram
+from simspace.methods.similarity.sampling import columns_of
 from simspace.methods.similarity.whitening import FEWEST_SAMPLES, whitened_products
 from simspace.settings import DISTANCES
 
@@ -63,7 +64,7 @@ def region_distances(
         return np.full((present.shape[1],) * 2, np.nan)
 
     def own(values: NDArray, part: slice) -> NDArray:
-        return values.take(columns[part], axis=1).astype(precision, copy=False)
+        return columns_of(values, columns[part]).astype(precision, copy=False)
 
     def means(part: slice) -> NDArray:
         return means_for(distance, cells, own(patterns, part))

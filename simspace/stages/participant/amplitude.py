@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from simspace.lazy_matrices import StoredMatrices, empty_matrices
 from simspace.methods.parallel import in_parallel
 from simspace.methods.similarity.distances import region_distances
-from simspace.methods.similarity.sampling import evenly_spaced
+from simspace.methods.similarity.sampling import columns_of, evenly_spaced
 from simspace.methods.statis.amplitude import AmplitudeModel
 from simspace.stages.participant.measure import trials_of
 from simspace.values import TrialPatterns
@@ -44,7 +44,7 @@ def beyond_amplitude(
         means = cells.means(patterns)
         products = cells.pooling.cross_validated(means[None])[0]
         patterns[trials] = model.residuals(means, products)[:, runs, conditions].T
-        samples = found.estimation.noise.take(columns, axis=1) if found.estimation else None
+        samples = columns_of(found.estimation.noise, columns) if found.estimation else None
         everything = np.arange(len(columns))
         return region_distances(patterns, everything, cells, "crossnobis", samples, np.float32)
 

@@ -215,8 +215,9 @@ def _estimate(
 
 
 def _gathered_noise(destinations: list[_Destination], n_voxels: int) -> NDArray:
+    """Stored voxel by voxel, as the sums are, and as each region will want it."""
     counts = [len(destination.noise_contrasts) for destination in destinations]
-    noise = np.empty((sum(counts), n_voxels), np.float32)
+    noise = np.empty((sum(counts), n_voxels), np.float32, order="F")
     for rows, destination in zip(np.split(noise, np.cumsum(counts)), destinations):
         rows[:] = np.load(destination.noise)
     return noise

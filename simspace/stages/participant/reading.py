@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from simspace.io.series import Series
+from simspace.io.series import Scaling, Series, in_blocks
 from simspace.methods.estimation.streaming import SAMPLED_VOXELS
 from simspace.methods.similarity.sampling import evenly_spaced
 from simspace.stages.participant.runs import ModelledRun
@@ -18,37 +18,38 @@ _MOST_KEPT_BYTES = 2e9
 class RunReader:
     def __init__(self, locations: NDArray, scratch: Path, read_ahead: bool) -> None:
         self.locations, self.scratch, self.read_ahead = locations, scratch, read_ahead
-        self._block_sizes: dict[int, list[int]] = {}
+        self._kept: dict[int, tuple[np.dtype, Scaling]] = {}
 
     def sample(self, index: int, runs: Sequence[ModelledRun]) -> NDArray:
         """The voxels that `accumulate` samples."""
         timeline = runs[index].timeline
+        series = Series(timeline.run.bold)
         sampled = evenly_spaced(len(self.locations), SAMPLED_VOXELS)
         n_volumes = sum(run.timeline.kept.sum() for run in runs[: index + 1])
         fits = n_volumes * len(self.locations) * np.float32().nbytes <= _MOST_KEPT_BYTES
-        if not (fits and timeline.run.bold[0].endswith((".gz", ".gii"))):
-            series = Series(timeline.run.bold)
-            blocks = series.blocks(self.locations[sampled], timeline.kept, self.read_ahead)
-            return np.vstack([block.copy() for block in blocks])
-        samples = []
-        with self._path(index).open("wb") as stream:
-            for block in self.blocks(index, runs[index]):
-                stream.write(np.ascontiguousarray(block).data)
-                samples.append(block[:, sampled].copy())
-        self._block_sizes[index] = [len(sample) for sample in samples]
-        return np.vstack(samples)
+        if not (fits and series.path.endswith((".gz", ".gii"))):
+            samples = list(series.stored_volumes(self.locations[sampled], timeline.kept))
+        else:
+            samples = []
+            with self._path(index).open("wb") as stream:
+                for volume in series.stored_volumes(self.locations, timeline.kept):
+                    stream.write(volume.data)
+                    samples.append(volume[sampled].copy())
+            self._kept[index] = (samples[0].dtype, series.scaled)
+        return series.scaled(np.array(samples)).astype(np.float32)
 
     def blocks(self, index: int, run: ModelledRun) -> Iterator[NDArray]:
-        if index not in self._block_sizes:
-            series = Series(run.timeline.run.bold)
-            yield from series.blocks(self.locations, run.timeline.kept, self.read_ahead)
-            return
-        sizes = self._block_sizes[index]
-        buffer = np.empty((max(sizes), len(self.locations)), np.float32)
+        kept = run.timeline.kept
+        if index not in self._kept:
+            return Series(run.timeline.run.bold).blocks(self.locations, kept, self.read_ahead)
+        return in_blocks(self._kept_volumes(index), (int(kept.sum()), len(self.locations)))
+
+    def _kept_volumes(self, index: int) -> Iterator[NDArray]:
+        stored_as, scaled = self._kept[index]
+        volume = np.empty(len(self.locations), stored_as)
         with self._path(index).open("rb") as stream:
-            for size in sizes:
-                stream.readinto(buffer[:size].data)
-                yield buffer[:size]
+            while stream.readinto(volume.view(np.uint8).data):
+                yield scaled(volume)
         self._path(index).unlink()
 
     def _path(self, index: int) -> Path:

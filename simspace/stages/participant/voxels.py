@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from simspace.dataset.spaces import SpaceName
 from simspace.errors import DataError
 from simspace.io.images import in_template_space
+from simspace.methods.similarity.sampling import columns_of
 from simspace.settings import ALL_REGIONS, WHOLE_BRAIN, Settings
 from simspace.stages.participant.resampling import read_mask
 from simspace.values import Regions, Space, TrialPatterns, Voxels
@@ -116,7 +117,8 @@ def keep_usable(found: TrialPatterns, usable: NDArray, example: str) -> TrialPat
                 within_trials=cut(volumes.within_trials),
                 within_rest=cut(volumes.within_rest),
             )
-        estimation = replace(estimation, noise=cut(estimation.noise), volumes=volumes)
+        noise = columns_of(estimation.noise, np.flatnonzero(usable))
+        estimation = replace(estimation, noise=noise, volumes=volumes)
     return replace(
         found,
         voxels=replace(found.voxels, locations=cut(found.voxels.locations)),
