@@ -1,6 +1,8 @@
 """What every command does around its work: printing, and errors as messages with exit codes."""
 
 import io
+import os
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
@@ -20,7 +22,12 @@ def run_command(work: Callable[[], int]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with stopping_on_signals():
-            return work()
+            code = work()
+            sys.stdout.flush()
+            return code
+    except BrokenPipeError:  # whoever read our output, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except Exception as error:
         if not (failure := explained(error)):
             raise
