@@ -18,6 +18,9 @@ from simspace.values import ParticipantFiles
 if TYPE_CHECKING:
     from simspace.stages.preflight import Preview
 
+_WORTH_A_PROCESS = 30
+"""Participants whose files are found in about the time that a process takes to import pybids."""
+
 
 @dataclass
 class Survey:
@@ -58,7 +61,8 @@ def find_jobs(
 ) -> Survey:
     """Look for these participants' files in other processes, so that no worker inherits pybids."""
     tasks = {who: partial(_find_job, study, output, who, everyone) for who in participants}
-    found = dict(attempt_each(tasks, cores, meanwhile))
+    n_processes = min(cores, 1 + len(tasks) // _WORTH_A_PROCESS)
+    found = dict(attempt_each(tasks, n_processes, meanwhile, isolated=cores > 1))
     survey = Survey()
     for participant in participants:
         result = found[participant]
