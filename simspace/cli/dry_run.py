@@ -38,6 +38,7 @@ def describe_cost(
 ) -> str:
     """`share` is each participant's, and `for_group` is None at the participant level."""
     from simspace.running.durations import study_seconds
+    from simspace.running.pace import slowness
 
     if not agenda.workloads:
         return "estimate: none, as no participant's images or patterns are here to be sized"
@@ -53,8 +54,9 @@ def describe_cost(
         return "estimate: nothing to compute"
     steps = study_seconds(people, group, agenda.used, share, n_threads)
     total, longest = sum(steps.values()), max(steps, key=steps.__getitem__)
+    expected = _duration(total * slowness())
     return (
-        f"estimate: about {_duration(total)} on {counted(resources.cores, 'core')}, and"
+        f"estimate: about {expected} on {counted(resources.cores, 'core')}, and"
         f" {memory / 2**30:.1f} GB of memory\n"
         f"longest step: {longest} ({steps[longest] / total:.0%} of the time)"
     )

@@ -1,7 +1,7 @@
 """How long each step takes, from the work in it.
 
-The rates are seconds of one core of the machine in docs/speed.md, and about a third of the regions
-are taken to hold a signal. `python -m benchmarks.estimates` sets them against measured times.
+The rates are seconds of one core whose `pace.slowness` is 1, and about a third of the regions are
+taken to hold a signal. `python -m benchmarks.estimates` sets them against measured times.
 """
 
 import math
@@ -37,7 +37,7 @@ _REGION = 2e-3
 _READING_A_RUN = 0.1
 _READING_A_VALUE, _INFLATING_A_VALUE = 2e-9, 5e-9
 _DENOISING_A_VALUE = 8e-9
-_PARTICIPANT_REPORT = 1.5
+_PARTICIPANT_REPORT = 0.8
 _GROUP_REPORT, _GROUP_REPORT_ROW = 10.0, 3e-5
 
 _DISTANCES_VALUE, _DISTANCES_ENTRY = 1e-8, 4e-8
@@ -62,7 +62,7 @@ _VARIABLE_ENTRY, _VARIABLE_PAIR_DRAW = 4e-7, 3e-9
 _SESSIONS_ENTRY_DRAW = 2e-9
 
 _ENUMERATION, _ENUMERATED_ORDER = 3e-6, 7e-10
-_CONFIDENCE, _CONFIDENCE_ORDER = 2e-4, 2.1e-8
+_CONFIDENCE, _CONFIDENCE_ORDER = 2e-4, 7e-9
 _RERUN_SHARE = 1 / 3
 """Of an enumeration, for a match that is repeated under a permutation."""
 _SEARCH, _SEARCH_ENTRY, _BRANCH = 5e-3, 1.1e-6, 1e-8

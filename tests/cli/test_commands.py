@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -58,6 +59,23 @@ def test_a_dry_run_lists_the_plan_and_every_problem(bids, out, capsys):
     for part in ("sub-02_task-objects_run-01", "'duration'", "run-03_bold"):
         assert part in printed.err
     assert not out.exists()
+
+
+def test_a_slower_machine_is_given_a_longer_estimate(bids, out, capsys, monkeypatch):
+    minutes = []
+    for factor in (100, 300):
+        monkeypatch.setattr("simspace.running.pace.slowness", lambda factor=factor: factor)
+        assert simspace(bids, out, "group", "--dry-run") == 0
+        minutes.append(int(re.search(r"about (\d+) minutes", capsys.readouterr().out)[1]))
+    assert minutes[1] == pytest.approx(3 * minutes[0], abs=2)
+
+
+def test_a_reader_that_leaves_early_is_not_taken_for_a_failing_disk(bids, out):
+    process = start(bids, out, "group", "--dry-run")
+    process.stdout.close()
+    with process:
+        assert process.stderr.read() == ""
+    assert process.returncode == 141
 
 
 @pytest.mark.usefixtures("undrawn")

@@ -175,6 +175,18 @@ def test_exact_probabilities_are_the_sums_over_every_order(rng, n):
     np.testing.assert_allclose(found[0], expected / np.exp(scores / 2).sum())
 
 
+def test_a_problems_probabilities_do_not_depend_on_those_beside_it(rng):
+    ours, theirs = standardised(np.array([copies(rng, 6, 2)[:2] for _ in range(19)]).swapaxes(0, 1))
+    linear, temperatures = rng.normal(size=(6, 6)), rng.uniform(0.1, 3, 19)
+    best = enumerate_matches(ours, theirs, linear)[0]
+    together = exact_probabilities(ours, theirs, linear, best, temperatures)
+    for at, expected in enumerate(together):
+        alone = exact_probabilities(
+            ours[[at]], theirs[[at]], linear, best[[at]], temperatures[[at]]
+        )
+        np.testing.assert_allclose(alone[0], expected)
+
+
 def test_single_precision_finds_the_same_matches(rng):
     ours, theirs = standardised(np.array([copies(rng, 7, 5)[:2] for _ in range(40)]).swapaxes(0, 1))
     given = (ours, theirs, np.zeros((7, 7)))
