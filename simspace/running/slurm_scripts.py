@@ -17,7 +17,7 @@ _ARRAY_LIMIT = 1000
 """Slurm's default MaxArraySize is 1001. Past this, each task takes several participants."""
 _MEMORY_MARGIN = 1.25
 """Slurm kills a job that exceeds its request, which is only an estimate."""
-_LEAST_GROUP_MEGABYTES = 1024
+_LEAST_GROUP_BYTES = 2**30
 _FILES = ("settings.json", "participants.sbatch", "group.sbatch", "submit.sh")
 
 _PARTICIPANTS = """#!/bin/bash
@@ -74,7 +74,7 @@ def write_slurm_scripts(folder: Path, agenda: Agenda, resources: Resources, shar
     n_tasks = min(len(participants), _ARRAY_LIMIT)
     rows = [" ".join(participants[task::n_tasks]) + "\n" for task in range(n_tasks)]
     write_text(labels_file, "".join(rows))
-    for_one = _megabytes(share.memory)
+    for_one = _request(share.memory, resources)
     array = _PARTICIPANTS.format(
         threads=threads,
         megabytes=for_one,
@@ -86,7 +86,7 @@ def write_slurm_scripts(folder: Path, agenda: Agenda, resources: Resources, shar
 
     # The group job also computes anyone who has gone out of date.
     group_bytes = group_need(agenda.group_size, order.settings).on(threads)
-    for_group = max(for_one, _megabytes(group_bytes), _LEAST_GROUP_MEGABYTES)
+    for_group = max(for_one, _request(group_bytes, resources, least=_LEAST_GROUP_BYTES))
     group = _GROUP.format(threads=threads, megabytes=for_group, command=command("group", for_group))
     write_text(folder / "group.sbatch", group)
 
@@ -95,5 +95,7 @@ def write_slurm_scripts(folder: Path, agenda: Agenda, resources: Resources, shar
     return submit
 
 
-def _megabytes(n_bytes: int) -> int:
-    return math.ceil(_MEMORY_MARGIN * n_bytes / 2**20)
+def _request(need: int, resources: Resources, least: int = 0) -> int:
+    """In megabytes. The margin stays within --mem; a group may need more than this machine has."""
+    with_margin = min(max(_MEMORY_MARGIN * need, least), resources.memory)
+    return math.ceil(max(need, with_margin) / 2**20)

@@ -70,6 +70,12 @@ def test_a_slower_machine_is_given_a_longer_estimate(bids, out, capsys, monkeypa
     assert minutes[1] == pytest.approx(3 * minutes[0], abs=2)
 
 
+def test_slurm_jobs_ask_for_no_more_than_is_allowed(bids, out, tmp_path):
+    assert simspace(bids, out, "group", "--mem", "580M", "--write-slurm", tmp_path / "jobs") == 0
+    scripts = "".join(path.read_text() for path in tmp_path.glob("jobs/*.sbatch"))
+    assert re.findall(r"--mem[= ](\d+)M", scripts) == ["580"] * 4
+
+
 def test_a_reader_that_leaves_early_is_not_taken_for_a_failing_disk(bids, out):
     process = start(bids, out, "group", "--dry-run")
     process.stdout.close()

@@ -208,7 +208,7 @@ def notes_on_runs(runs: Sequence[PlannedRun]) -> list[str]:
 
 def _notes_on_short_runs(runs: Sequence[PlannedRun]) -> list[str]:
     short = [
-        f"{stem(run.scan.run.bold[0])} ({n_confounds} for {run.kept.sum()} volumes)"
+        f"{stem(run.scan.run.bold[0])} ({n_confounds} beside drift, for {run.kept.sum()} volumes)"
         for run in runs
         if (n_confounds := run.confounds.shape[1]) > _MANY_CONFOUNDS * run.kept.sum()
     ]
