@@ -12,6 +12,7 @@ from scipy.stats import binom
 from benchmarks.calibration.catalogue import SCENARIOS
 from benchmarks.calibration.scenario import is_among
 from simspace.methods.parallel import serial_blas
+from simspace.wording import counted
 
 BATCH = 100
 """Datasets in one job."""
@@ -61,9 +62,8 @@ def print_tables(found):
             cells.append(cell(found[name, row, n, False], planted, n_cells))
         tables[name.partition(".")[0], scenario.full.sizes][row] = cells
     for (module, sizes), rows in tables.items():
-        print(
-            f"\n| {module} | null datasets |", " | ".join(f"{n} participants" for n in sizes), "|"
-        )
+        heads = " | ".join(counted(n, "participant") for n in sizes)
+        print(f"\n| {module} | null datasets | {heads} |")
         print("|---" * (2 + len(sizes)) + "|")
         for row, cells in rows.items():
             print(f"| {row} |", " | ".join(cells), "|")

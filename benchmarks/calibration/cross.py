@@ -30,11 +30,11 @@ def phases_of_a_trial():
     return [pd.concat([first.assign(level="a"), second.assign(level="b")])] * 4
 
 
-def half_in_each_run():
+def half_in_each_run(repeats=2):
     """Both levels divide the conditions between their runs in the same way."""
     halves = [
         planted.random_order(
-            np.random.default_rng(0), np.roll([2] * 4 + [0] * 4, shift), interval=4
+            np.random.default_rng(0), np.roll([repeats] * 4 + [0] * 4, shift), interval=4
         )
         for shift in (0, 4, 0, 4)
     ]
@@ -69,6 +69,11 @@ DESIGNS = {
     "Tasks, fixed order, unequal counts": Design(in_runs_of_their_own(_COUNTS, 3, interval=4)),
     "Tasks, half the conditions in each run": Design(
         half_in_each_run(), full=replace(_FULL, null=500)
+    ),
+    "The same in runs of 150 s": Design(
+        half_in_each_run(repeats=8),
+        measures=("accuracy within", "geometry"),
+        quick=Draws((12,), null=40, planted=8),
     ),
     "Phases of a trial, unequal counts": Design(phases_of_a_trial()),
     "Phases of a trial, from betas": Design(phases_of_a_trial(), as_betas=True),

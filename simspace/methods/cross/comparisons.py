@@ -46,7 +46,7 @@ class Levels:
                 Key(IDENTITY, *pair),
             )
             geometry = partial(Geometry, self.patterns, decoder.noise, design, pair, self.distance)
-            yield _if_possible(partial(geometry, n_permutations, seed), Key(GEOMETRY, *pair))
+            yield _if_possible(partial(geometry, n_permutations, seed, rng), Key(GEOMETRY, *pair))
 
     def _within(self, level: str) -> Comparison:
         return self.within(level, self.design.within(level))

@@ -44,6 +44,7 @@ class Geometry(Comparison):
         distance: str,
         n_permutations: int,
         seed: int,
+        rng: np.random.Generator,
     ) -> None:
         self.patterns, self.noise, self.key = patterns, noise, Key(GEOMETRY, *levels)
         self.distance, sides, conditions = _plan(design, levels, distance)
@@ -57,6 +58,7 @@ class Geometry(Comparison):
         """The first level's and the second's, once or twice over."""
         n_draws = 0 if self.reason else n_permutations
         self.orders = shared_orders(np.random.default_rng(seed), n_draws, 2, n)
+        self.own_shuffle = rng.permutation(len(self.orders))
 
     def in_regions(
         self, regions: Sequence[NDArray], n_threads: int | None, progress: Progress | None
@@ -70,7 +72,9 @@ class Geometry(Comparison):
             splits = from_pairs(shapes.astype(np.float32), n).reshape(-1, 2, shapes.shape[1], n, n)
             found = [mean_rv(split, self.orders, n_threads)[1:] for split in splits]
             draws[:, part] = np.mean(found, axis=0)
-        null = Null(draws * np.float32(self._spread()), log_relabellings(n), is_shared=True)
+        # What unequal noise adds is each person's own, so it averages out in a group.
+        draws += np.float32(np.sqrt(self._spread() ** 2 - 1)) * draws[self.own_shuffle]
+        null = Null(draws, log_relabellings(n), is_shared=True)
         return [Scores(self.key, values, 0.0, n, () if self.reason else (null,), self.reason)]
 
     def in_spheres(self, sweep: Sweep) -> list[Scores]:
