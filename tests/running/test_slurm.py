@@ -34,7 +34,11 @@ def test_the_plugin_passes_resources_on_and_matches_a_local_run(_tiny, tmp_path,
         for line in slurm("scontrol", "-o", "show", "job").splitlines()
         if "JobName=classification" in line
     )
-    assert "CPUs/Task=2" in job and re.search(r"MinMemoryNode=4\d\dM", job)
+    assert "CPUs/Task=2" in job
+    one = ("--participant-label", "01", "--nprocs", 2, "--omp-nthreads", 2, "--dry-run")
+    said = start(_tiny, tmp_path / "unused", "participant", *one).communicate()[0]
+    foretold = float(re.search(r"([\d.]+) GB of memory", said)[1])
+    assert round(int(re.search(r"MinMemoryNode=(\d+)M", job)[1]) / 1024, 1) == foretold
 
 
 def test_a_rejected_job_is_a_failure(_tiny, out, tmp_path):
