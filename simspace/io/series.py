@@ -75,6 +75,11 @@ class Series:
         volumes = self.stored_volumes(locations, np.ones(self.n_volumes, bool))
         return self.scaled(np.array(list(islice(volumes, count)))).astype(np.float32)
 
+    def stored_type(self) -> np.dtype:
+        """Of the `stored_volumes`."""
+        with reading(self.path):
+            return self.image.dataobj.dtype if self._streams() else self._frames().dtype
+
     def stored_volumes(self, locations: NDArray, kept: NDArray) -> Iterator[NDArray]:
         """Each kept volume's locations, in the file's own type and yet to be `scaled`."""
         with reading(self.path):

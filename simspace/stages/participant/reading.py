@@ -18,7 +18,7 @@ _MOST_KEPT_BYTES = 2e9
 class RunReader:
     def __init__(self, locations: NDArray, scratch: Path, read_ahead: bool) -> None:
         self.locations, self.scratch, self.read_ahead = locations, scratch, read_ahead
-        self._kept: dict[int, tuple[np.dtype, Scaling]] = {}
+        self._waiting: dict[int, tuple[np.dtype, Scaling]] = {}
 
     def sample(self, index: int, runs: Sequence[ModelledRun]) -> NDArray:
         """The voxels that `accumulate` samples."""
@@ -26,7 +26,8 @@ class RunReader:
         series = Series(timeline.run.bold)
         sampled = evenly_spaced(len(self.locations), SAMPLED_VOXELS)
         n_volumes = sum(run.timeline.kept.sum() for run in runs[: index + 1])
-        fits = n_volumes * len(self.locations) * np.float32().nbytes <= _MOST_KEPT_BYTES
+        stored_as = series.stored_type()
+        fits = n_volumes * len(self.locations) * stored_as.itemsize <= _MOST_KEPT_BYTES
         if not (fits and series.path.endswith((".gz", ".gii"))):
             samples = list(series.stored_volumes(self.locations[sampled], timeline.kept))
         else:
@@ -35,17 +36,17 @@ class RunReader:
                 for volume in series.stored_volumes(self.locations, timeline.kept):
                     stream.write(volume.data)
                     samples.append(volume[sampled].copy())
-            self._kept[index] = (samples[0].dtype, series.scaled)
+            self._waiting[index] = (stored_as, series.scaled)
         return series.scaled(np.array(samples)).astype(np.float32)
 
     def blocks(self, index: int, run: ModelledRun) -> Iterator[NDArray]:
         kept = run.timeline.kept
-        if index not in self._kept:
+        if index not in self._waiting:
             return Series(run.timeline.run.bold).blocks(self.locations, kept, self.read_ahead)
-        return in_blocks(self._kept_volumes(index), (int(kept.sum()), len(self.locations)))
+        return in_blocks(self._waiting_volumes(index), (int(kept.sum()), len(self.locations)))
 
-    def _kept_volumes(self, index: int) -> Iterator[NDArray]:
-        stored_as, scaled = self._kept[index]
+    def _waiting_volumes(self, index: int) -> Iterator[NDArray]:
+        stored_as, scaled = self._waiting[index]
         volume = np.empty(len(self.locations), stored_as)
         with self._path(index).open("rb") as stream:
             while stream.readinto(volume.view(np.uint8).data):
