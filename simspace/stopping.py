@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 _WORDS = {signal.SIGINT: "Interrupted", signal.SIGTERM: "Terminated"}
-_SIGNAL_EXIT_BASE = 128
+SIGNAL_EXIT_BASE = 128
 """Shells report a signal as this plus its number."""
 _STDERR = 2
 _STOPPING = threading.RLock()
@@ -75,4 +75,4 @@ def _stop(number: int) -> NoReturn:
             for worker in workers:
                 worker.join()
         finally:
-            os._exit(_SIGNAL_EXIT_BASE + number)
+            os._exit(SIGNAL_EXIT_BASE + number)

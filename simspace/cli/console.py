@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from simspace.errors import explained
 from simspace.processes import set_up_process
 from simspace.progress import LOG
-from simspace.stopping import stopping_on_signals
+from simspace.stopping import SIGNAL_EXIT_BASE, stopping_on_signals
 
 if TYPE_CHECKING:
     from simspace.io.publications import Publication
@@ -27,7 +27,7 @@ def run_command(work: Callable[[], int]) -> int:
             return code
     except BrokenPipeError:  # whoever read our output, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        return SIGNAL_EXIT_BASE + signal.SIGPIPE
     except Exception as error:
         if not (failure := explained(error)):
             raise

@@ -30,8 +30,8 @@ from simspace.methods.parallel import batches
 
 FORMAT_VERSION = 2
 _AS_IN_FORMAT_1 = ("ConditionPatterns", "Regions")
-_NOISE = "estimation.noise"
-_BY_COLUMN = {"TrialPatterns": ("patterns", _NOISE)}
+_PATTERNS, _NOISE = "patterns", "estimation.noise"
+_BY_COLUMN = {"TrialPatterns": (_PATTERNS, _NOISE)}
 """The arrays of each type that are stored in Fortran order, so that a region is read by itself."""
 _VALUES_AT_ONCE, _FEWEST_COLUMNS = 100_000, 256
 """When changing an array's order: so few that they stay in the processor's cache."""
@@ -208,7 +208,7 @@ def _read_array(archive: Any, name: str) -> NDArray:
     """In the order that it had before it was saved, since sums round differently in another."""
     if name == _NOISE:
         return np.asarray(archive[name], order="F")
-    if archive.zip.getinfo(f"{name}.npy").compress_type or name != "patterns":
+    if name != _PATTERNS or archive.zip.getinfo(f"{name}.npy").compress_type:
         return np.asarray(archive[name], order="C")
     stored = StoredRows(archive.zip.fp.name, name)
     if not stored.by_column or not all(stored.shape):

@@ -14,10 +14,10 @@ _PYTHON_SECONDS, _PRODUCTS_SECONDS, _MEMORY_SECONDS = 5e-3, 6e-3, 4.5e-3
 
 def slowness() -> float:
     """The factor on every rate, measured in about a tenth of a second."""
-    square, long = np.ones((300, 300)), np.ones(2_000_000)
+    square, wide, long = np.ones((300, 300)), np.ones((300, 1000)), np.ones(2_000_000)
     jobs = [
         (lambda: sorted(map(str, range(30_000))), _PYTHON_SECONDS),
-        (lambda: square @ long[:300_000].reshape(300, -1), _PRODUCTS_SECONDS),
+        (lambda: square @ wide, _PRODUCTS_SECONDS),
         (lambda: np.sqrt(long, out=long).sum(), _MEMORY_SECONDS),
     ]
     with serial_blas():

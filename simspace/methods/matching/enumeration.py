@@ -9,6 +9,7 @@ from simspace.methods.matching.relabellings import (
     TAIL,
     Rows,
     Walk,
+    from_lanes,
     in_lanes,
     score_row,
     start_block,
@@ -33,9 +34,9 @@ def enumerate_matches(items: NDArray, labels: NDArray, linear: NDArray) -> tuple
     identity += np.trace(linear) - _ROUNDING
     places, ranks = np.zeros((2, *identity.shape), items.dtype)
     _search(rows, walk, identity, places, None if items.dtype == np.float32 else ranks)
-    row, ending = np.divmod(places.ravel()[:n_problems].astype(int), N_ENDINGS)
+    row, ending = np.divmod(from_lanes(places, n_problems).astype(int), N_ENDINGS)
     matches = np.hstack([rows.orders[row, :-TAIL], rows.tails[rows.tail_of[row], ending]])
-    return matches[:, :n].astype(int), ranks.ravel()[:n_problems].astype(int)
+    return matches[:, :n].astype(int), from_lanes(ranks, n_problems).astype(int)
 
 
 @borrowing

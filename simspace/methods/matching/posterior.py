@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simspace.methods.compiled import borrowing
+from simspace.methods.matching.objective import Objective
 from simspace.methods.matching.relabellings import (
     N_ENDINGS,
     TAIL,
     Rows,
     Walk,
+    from_lanes,
     score_row,
-    scores_of,
     start_block,
     start_walk,
 )
@@ -34,13 +35,18 @@ def exact_probabilities(
     n_problems, n = best.shape
     rows, walk = start_walk(items, labels, linear)
     weights = vector_rows(walk.items.shape[:-1], items.dtype)
-    _weigh(rows, walk, scores_of(best, items, labels, linear), 1 / temperatures, weights)
-    weights = np.concatenate(np.moveaxis(weights, -1, 1))[:n_problems, :n, :n]
+    best_scores = [
+        Objective(ours[None], theirs[None], linear).score(match)
+        for ours, theirs, match in zip(items, labels, best)
+    ]
+    _weigh(rows, walk, np.array(best_scores), 1 / temperatures, weights)
+    weights = from_lanes(weights, n_problems)[:, :n, :n]
     return weights / weights.sum(axis=2, keepdims=True)
 
 
 @borrowing
 def _weigh(rows: Rows, walk: Walk, best: NDArray, coldness: NDArray, weights: NDArray) -> None:
+    """Each row's scores are turned into odds in place, and added to blocks x items x labels."""
     odds, n_lanes = walk.scores, walk.scores.shape[1]
     n_head = rows.orders.shape[1] - TAIL
     for block in range(len(weights)):

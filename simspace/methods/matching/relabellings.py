@@ -5,6 +5,7 @@ are walked in rows, which fix all but the last four labels, the tail. Rows that 
 their partial sums, and rows with the same tail share the sums within it.
 """
 
+import math
 from functools import cache
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ ENDINGS = np.array(
 )
 """The orders of a tail. Each four in turn split it into the same two pairs."""
 N_ENDINGS = len(ENDINGS)
+_ENDINGS_PER_SPLIT = 4
 
 
 class Rows(NamedTuple):
@@ -76,18 +78,16 @@ def start_walk(items: NDArray, labels: NDArray, linear: NDArray) -> tuple[Rows, 
 def in_lanes(values: NDArray) -> NDArray:
     """Problems x ... as blocks x ... x lanes. Spare lanes repeat the last problem."""
     width = lanes(values.dtype)
-    problems = np.arange(-(-len(values) // width) * width).reshape(-1, width)
-    blocks = vector_rows((len(problems), *values.shape[1:]), values.dtype)
+    n_blocks = math.ceil(len(values) / width)
+    problems = np.arange(n_blocks * width).reshape(n_blocks, width)
+    blocks = vector_rows((n_blocks, *values.shape[1:]), values.dtype)
     blocks[:] = np.moveaxis(values.take(problems, axis=0, mode="clip"), 1, -1)
     return blocks
 
 
-def scores_of(matches: NDArray, items: NDArray, labels: NDArray, linear: NDArray) -> NDArray:
-    """Of one relabelling for each problem."""
-    problems = np.arange(len(items))[:, None, None]
-    relabelled = labels[problems, matches[:, :, None], matches[:, None]]
-    own = linear[np.arange(len(linear)), matches].sum(axis=1)
-    return np.einsum("pij,pij->p", items, relabelled) / 2 + own
+def from_lanes(blocks: NDArray, n_problems: int) -> NDArray:
+    """The inverse of `in_lanes`."""
+    return np.moveaxis(blocks, -1, 1).reshape(-1, *blocks.shape[1:-1])[:n_problems]
 
 
 @cache
@@ -135,12 +135,13 @@ def score_row(rows: Rows, walk: Walk, block: int, row: int) -> Any:
         _tail_gains(a, b, gains, order, last + 4),
     )
     within = walk.within_tails[rows.tail_of[row]]
-    top = _score_split(tail, within, walk.scores, 0, 0, 1, 2, 3)
-    top = _higher(top, _score_split(tail, within, walk.scores, 4, 0, 2, 1, 3))
-    top = _higher(top, _score_split(tail, within, walk.scores, 8, 0, 3, 1, 2))
-    top = _higher(top, _score_split(tail, within, walk.scores, 12, 1, 2, 0, 3))
-    top = _higher(top, _score_split(tail, within, walk.scores, 16, 1, 3, 0, 2))
-    return _higher(top, _score_split(tail, within, walk.scores, 20, 2, 3, 0, 1))
+    # Written out, since a loop over the six splits takes twice as long.
+    top = _score_split(tail, within, walk.scores, split=0)
+    top = _higher(top, _score_split(tail, within, walk.scores, split=1))
+    top = _higher(top, _score_split(tail, within, walk.scores, split=2))
+    top = _higher(top, _score_split(tail, within, walk.scores, split=3))
+    top = _higher(top, _score_split(tail, within, walk.scores, split=4))
+    return _higher(top, _score_split(tail, within, walk.scores, split=5))
 
 
 @borrowing
@@ -158,15 +159,15 @@ def _tail_gains(a: NDArray, b: NDArray, gains: NDArray, order: NDArray, item: in
 
 
 @borrowing
-def _score_split(
-    gains: Any, within: NDArray, scores: NDArray, first: int, w: int, x: int, y: int, z: int
-) -> Any:
-    """The four endings from `first` on: the front pair has w and x, and the back pair y and z."""
+def _score_split(gains: Any, within: NDArray, scores: NDArray, split: int) -> Any:
+    """The four endings in which the front pair has w and x, and the back pair y and z."""
+    first = _ENDINGS_PER_SPLIT * split
+    w, x, y, z = ENDINGS[first]
     wx, xw = gains[0][w] + gains[1][x], gains[0][x] + gains[1][w]
     yz, zy = gains[2][y] + gains[3][z], gains[2][z] + gains[3][y]
     totals = (wx + yz, wx + zy, xw + yz, xw + zy)
     top = filled(scores, LOWEST)
-    for ending in range(len(totals)):
+    for ending in range(_ENDINGS_PER_SPLIT):
         score = totals[ending] + load(within, (first + ending,))
         store(scores, (first + ending,), score)
         top = _higher(score, top)
